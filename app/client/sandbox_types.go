@@ -1,0 +1,151 @@
+package client
+
+import "time"
+
+// Phase is where a sandbox is in its life.
+type Phase string
+
+// The phases.
+const (
+	Provisioning Phase = "provisioning"
+	Starting     Phase = "starting"
+	Ready        Phase = "ready"
+	Stopped      Phase = "stopped"
+)
+
+// Screen is a screen's size in pixels.
+type Screen struct {
+	Width  int `json:"width"`
+	Height int `json:"height"`
+}
+
+// CreateRequest describes a new sandbox. What is left out takes its default.
+type CreateRequest struct {
+	Name       string            `json:"name,omitempty" doc:"Letters, digits, - and _; 63 at most; case does not matter."`
+	Image      string            `json:"image,omitempty"`
+	On         string            `json:"on,omitempty"`
+	Runtime    string            `json:"runtime,omitempty"`
+	Labels     map[string]string `json:"labels,omitempty"`
+	QueueS     int               `json:"queue_s,omitempty" doc:"How long to wait for capacity."`
+	CPUs       int               `json:"cpus,omitempty"`
+	MemoryMB   int               `json:"memory_mb,omitempty"`
+	DiskGB     int               `json:"disk_gb,omitempty"`
+	Screen     *Screen           `json:"screen,omitempty"`
+	Persistent *bool             `json:"persistent,omitempty" doc:"A persistent sandbox outlives the daemon."`
+	IdleS      *int              `json:"idle_s,omitempty" doc:"It expires after this much waking time unused; 0 is never."`
+	LifetimeS  *int              `json:"lifetime_s,omitempty" doc:"It expires this long after it is made; 0 is never."`
+	OnExpire   string            `json:"on_expire,omitempty" doc:"delete or suspend."`
+	Cold       bool              `json:"cold,omitempty" doc:"Boot afresh."`
+	Env        map[string]string `json:"env,omitempty" doc:"Variables for every program started in the sandbox."`
+	Agents     bool              `json:"agents,omitempty" doc:"Owner only: every agent token may use it."`
+}
+
+// Progress is the step that a sandbox is on while it is not yet ready.
+type Progress struct {
+	Step string `json:"step" doc:"In plain words."`
+	// Percent covers the whole way to ready.
+	Percent int `json:"percent"`
+}
+
+// Sandbox is a sandbox as the daemon reports it.
+type Sandbox struct {
+	ID               string            `json:"id"`
+	Name             string            `json:"name"`
+	Location         string            `json:"location"`
+	Kind             string            `json:"kind"`
+	Runtime          string            `json:"runtime"`
+	Accelerator      string            `json:"accelerator"`
+	HardwareIsolated bool              `json:"hardware_isolated"`
+	OS               string            `json:"os"`
+	Image            string            `json:"image"`
+	ImageDigest      string            `json:"image_digest"`
+	Phase            Phase             `json:"phase"`
+	Suspended        bool              `json:"suspended"`
+	Progress         *Progress         `json:"progress,omitempty"`
+	StopReason       string            `json:"stop_reason,omitempty" doc:"Why it is stopped, in plain words."`
+	Failed           bool              `json:"failed" doc:"It stopped without being asked to."`
+	Persistent       bool              `json:"persistent"`
+	CreatedAt        time.Time         `json:"created_at"`
+	ExpiresAt        *time.Time        `json:"expires_at,omitempty"`
+	OnExpire         string            `json:"on_expire"`
+	IdleS            int               `json:"idle_s"`
+	CPUs             int               `json:"cpus"`
+	MemoryMB         int               `json:"memory_mb"`
+	DiskGB           int               `json:"disk_gb"`
+	Screen           Screen            `json:"screen"`
+	Labels           map[string]string `json:"labels"`
+	Capabilities     []string          `json:"capabilities"`
+	Agents           bool              `json:"agents"`
+}
+
+// SandboxList is the answer to a listing.
+type SandboxList struct {
+	Sandboxes []Sandbox `json:"sandboxes"`
+	Warnings  []string  `json:"warnings"`
+}
+
+// UpdateRequest changes the fields that are set.
+type UpdateRequest struct {
+	Agents *bool `json:"agents,omitempty"`
+}
+
+// ResizeRequest changes the fields that are not zero.
+type ResizeRequest struct {
+	CPUs     int `json:"cpus,omitempty"`
+	MemoryMB int `json:"memory_mb,omitempty"`
+	DiskGB   int `json:"disk_gb,omitempty"`
+}
+
+// LifetimeRequest sets when a sandbox expires, counted from now.
+type LifetimeRequest struct {
+	LifetimeS int    `json:"lifetime_s" doc:"0 is never."`
+	OnExpire  string `json:"on_expire,omitempty"`
+}
+
+// Runtime is what the doctor found out about one back end.
+type Runtime struct {
+	Name             string `json:"name"`
+	Available        bool   `json:"available"`
+	Accelerator      string `json:"accelerator"`
+	HardwareIsolated bool   `json:"hardware_isolated"`
+	Detail           string `json:"detail"`
+	Hint             string `json:"hint"`
+}
+
+// Doctor says what this computer can run.
+type Doctor struct {
+	Runtimes []Runtime `json:"runtimes"`
+}
+
+// The types of Event. There may be more.
+const (
+	EventPhase    = "phase"    // Sandbox appeared, or changed in more than its progress
+	EventProgress = "progress" // Sandbox.Progress changed
+	EventDeleted  = "deleted"  // Sandbox is gone
+	EventReset    = "reset"    // events were missed: list again
+)
+
+// Event is one item of the event stream.
+type Event struct {
+	ID      string    `json:"id"`
+	Type    string    `json:"type"`
+	Time    time.Time `json:"time"`
+	Sandbox *Sandbox  `json:"sandbox,omitempty"`
+}
+
+// ViewerLinkRequest says what the holder of a viewer link may do.
+type ViewerLinkRequest struct {
+	TTLS      int  `json:"ttl_s,omitempty" doc:"60 to 86400; 3600 if left out."`
+	ViewOnly  bool `json:"view_only,omitempty"`
+	Clipboard bool `json:"clipboard,omitempty"`
+	Files     bool `json:"files,omitempty"`
+	Terminal  bool `json:"terminal,omitempty"`
+	Owner     bool `json:"owner,omitempty" doc:"Owner only."`
+}
+
+// ViewerLink opens the viewer on one sandbox.
+type ViewerLink struct {
+	ID        string    `json:"id"`
+	URL       string    `json:"url"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
