@@ -1,0 +1,100 @@
+# docs/development.md describes the targets.
+
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+export PREFIX DESTDIR
+
+# One set of flags for build, test and lint lets them share Go's build cache.
+export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath -buildvcs=false)
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+GO_BUILD = go build -ldflags '-s -w -X belljar/app/client.Version=$(VERSION)'
+LINT_VERSION := v2.15.0
+
+AGENT := bin/belljar-guest-linux-$(shell go env GOARCH)
+LINT := build/tools/golangci-lint
+NODE_MODULES := ui/viewer/node_modules/.package-lock.json
+GUEST_TESTS := ./e2e/... ./hypervisor/...
+PORTABLE := ./app/... ./assets/... ./hypervisor/... ./guest/wire/...
+TRAY_IF_DISPLAY := $(if $(DISPLAY)$(WAYLAND_DISPLAY),tray)
+
+.PHONY: run test check lint cross build build-cli tray image install uninstall clean FORCE
+.DEFAULT_GOAL := build
+.DELETE_ON_ERROR:
+# Packages must be installed before what uses them, and Go is parallel by itself.
+.NOTPARALLEL:
+
+run: need-cli+vm+$(TRAY_IF_DISPLAY) image $(TRAY_IF_DISPLAY)
+	@packaging/run.sh
+
+build: need-cli+tray build-cli tray
+
+build-cli: need-cli bin/belljar $(AGENT)
+
+tray: need-tray bin/belljar-tray
+
+image: need-cli+vm build-cli
+	bin/belljar image build
+
+# A staged install (DESTDIR) runs on another machine, so it needs no QEMU here.
+install: need-cli+tray+$(if $(DESTDIR),,vm) build
+	@packaging/install.sh install $(AGENT)
+
+uninstall:
+	@packaging/install.sh uninstall $(AGENT)
+
+lint: need-cli+tray $(LINT) $(NODE_MODULES)
+	$(LINT) run ./...
+	cd ui/viewer && npm run --silent lint && npm run --silent typecheck
+
+cross:
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build $(PORTABLE)
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build $(PORTABLE)
+
+check: need-cli+tray+test build lint cross
+	BELLJAR_TEST_BIN="$$PWD/bin" go test ./...
+
+test: need-cli+tray+vm+test check image
+	BELLJAR_TEST_BIN="$$PWD/bin" go test -tags guest -p 1 -count=1 -timeout 20m $(GUEST_TESTS)
+
+clean:
+	rm -rf bin build ui/viewer/node_modules ui/viewer/bundle/www
+
+# need-a+b installs the system packages of the groups a and b that are missing.
+need-%: FORCE
+	@packaging/deps.sh $(subst +, ,$*)
+
+bin/belljar: build/cli.sum build/viewer.done
+	CGO_ENABLED=0 $(GO_BUILD) -o $@ ./app/cmd/belljar
+
+$(AGENT): build/agent.sum
+	CGO_ENABLED=0 GOOS=linux $(GO_BUILD) -o $@ ./guest/cmd/belljar-guest
+
+bin/belljar-tray: build/tray.sum
+	CGO_ENABLED=1 $(GO_BUILD) -o $@ ./ui/cmd/belljar-tray
+
+build/viewer.done: build/viewer.sum $(NODE_MODULES) $(if $(wildcard ui/viewer/bundle/www/index.html),,FORCE)
+	cd ui/viewer && npm run --silent build
+	@touch $@
+
+$(NODE_MODULES): build/npm.sum
+	cd ui/viewer && npm ci --no-audit --no-fund
+	@touch $@
+
+$(LINT): build/lint.sum
+	CGO_ENABLED=0 GOBIN="$$PWD/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	@touch $@
+
+# Each of these changes only when the label or the content of the paths does.
+GO_SUM = @packaging/sum.sh $@ '$(GO_BUILD) $(GOFLAGS) $(shell go env GOVERSION)' go.mod go.sum
+build/cli.sum: FORCE
+	$(GO_SUM) app assets guest/wire hypervisor ui/viewer/*.go
+build/agent.sum: FORCE
+	$(GO_SUM) guest
+build/tray.sum: FORCE
+	$(GO_SUM) app/client assets/icons ui/tray ui/cmd
+build/viewer.sum: FORCE
+	@packaging/sum.sh $@ viewer ui/viewer assets/icons
+build/npm.sum: FORCE
+	@packaging/sum.sh $@ npm ui/viewer/package-lock.json
+build/lint.sum: FORCE
+	@packaging/sum.sh $@ '$(LINT_VERSION) $(shell go env GOVERSION)' /dev/null
