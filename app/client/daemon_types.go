@@ -1,0 +1,51 @@
+package client
+
+import "time"
+
+// Health is the answer to GET /healthz.
+type Health struct {
+	Status  string `json:"status"`
+	Version string `json:"version"`
+}
+
+// TokenRequest asks for one more agent token.
+type TokenRequest struct {
+	Name    string `json:"name"`
+	Profile string `json:"profile,omitempty" doc:"The profile that its sandboxes get by default."`
+}
+
+// Token is an agent token.
+type Token struct {
+	Name      string    `json:"name"`
+	Profile   string    `json:"profile,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	Token     string    `json:"token,omitempty" doc:"Given only when the token is made."`
+}
+
+// TokenList is the answer to GET /v1/tokens.
+type TokenList struct {
+	Tokens []Token `json:"tokens"`
+}
+
+// Limit is one cap on size, count or retention.
+type Limit struct {
+	Name    string `json:"name"`
+	Value   int64  `json:"value"`
+	Meaning string `json:"meaning"`
+}
+
+// LimitList is the answer to GET /v1/limits.
+type LimitList struct {
+	Limits []Limit `json:"limits"`
+}
+
+// Image is a guest image in the store.
+type Image struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+}
+
+// ImageList is the answer to GET /v1/images.
+type ImageList struct {
+	Images []Image `json:"images"`
+}
