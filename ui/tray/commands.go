@@ -1,0 +1,198 @@
+package tray
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"belljar/app/client"
+)
+
+const (
+	// answerTimeout bounds the calls that the daemon answers at once.
+	answerTimeout = 15 * time.Second
+	// quitTimeout leaves time for persistent sandboxes to shut down cleanly.
+	quitTimeout = 2 * time.Minute
+)
+
+// Do carries out a command in the background and shows its error, if any.
+func (t *Tray) Do(ctx context.Context, command Command) {
+	go func() {
+		if title, err := t.do(ctx, command); err != nil && ctx.Err() == nil && !overtaken(err) {
+			t.shell.Ask(failure(title, err))
+		}
+	}()
+}
+
+// overtaken reports that the sandbox was deleted meanwhile, as the menu shows.
+func overtaken(err error) bool {
+	return client.IsCode(err, client.CodeCancelled) || client.IsCode(err, client.CodeNotFound)
+}
+
+func (t *Tray) do(ctx context.Context, command Command) (failureTitle string, err error) {
+	switch command.Verb {
+	case Start:
+		return "Belljar could not start", t.start(ctx)
+	case Create:
+		return "No sandbox was made", t.create(ctx)
+	case View:
+		return "The viewer could not be opened", t.view(ctx, command.Sandbox)
+	case Suspend:
+		return "The sandbox was not suspended", t.change(ctx, command, (*client.Client).Suspend)
+	case Resume:
+		return "The sandbox was not resumed", t.change(ctx, command, (*client.Client).Resume)
+	case Delete:
+		return "The sandbox was not deleted", t.delete(ctx, command)
+	case Quit:
+		t.quit(ctx)
+	}
+	return "", nil
+}
+
+func (t *Tray) start(ctx context.Context) error {
+	defer t.begin(Command{Verb: Start})()
+	c, err := t.connect(ctx, true)
+	if err != nil {
+		return err
+	}
+	c.Close()
+	// Run has yet to catch up, and the icon should not flash trouble meanwhile.
+	t.update(func(s *state) { s.connected = true })
+	select {
+	case t.wake <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+func (t *Tray) create(ctx context.Context) error {
+	done := t.begin(Command{Verb: Create})
+	sandbox, err := t.createSandbox(ctx)
+	done()
+	if err == nil {
+		t.Do(ctx, Command{View, sandbox.ID})
+	}
+	return err
+}
+
+func (t *Tray) createSandbox(ctx context.Context) (sandbox *client.Sandbox, err error) {
+	if err := t.start(ctx); err != nil {
+		return nil, err
+	}
+	err = t.call(ctx, func(c *client.Client) error {
+		// A person who walks away should find their desktop again.
+		sandbox, err = c.CreateAsync(ctx, client.CreateRequest{OnExpire: "suspend"})
+		return err
+	})
+	return sandbox, err
+}
+
+func (t *Tray) view(ctx context.Context, id string) error {
+	return t.call(ctx, func(c *client.Client) error {
+		link, err := c.ViewerLink(ctx, id, client.ViewerLinkRequest{Clipboard: true, Files: true, Terminal: true, Owner: true})
+		if err == nil && t.shell.Open(link.URL) != nil {
+			t.shell.Ask(Dialog{
+				Title: "No browser could be opened",
+				Text:  "Copy the viewer's link and paste it into a browser. Choose a default browser in your desktop's settings to skip this step.",
+				Link:  link.URL,
+			})
+		}
+		return err
+	})
+}
+
+type transition func(*client.Client, context.Context, string) (*client.Sandbox, error)
+
+func (t *Tray) change(ctx context.Context, command Command, to transition) error {
+	defer t.begin(command)()
+	return t.call(ctx, func(c *client.Client) error {
+		_, err := to(c, ctx, command.Sandbox)
+		return err
+	})
+}
+
+func (t *Tray) delete(ctx context.Context, command Command) error {
+	return t.call(ctx, func(c *client.Client) error {
+		sandbox, err := c.Get(ctx, command.Sandbox)
+		if err != nil {
+			return err
+		}
+		if !t.confirm(command, deleteQuestion(*sandbox)) {
+			return nil
+		}
+		defer t.begin(command)()
+		return c.Delete(ctx, sandbox.ID)
+	})
+}
+
+// quit ends the daemon and then the tray. A daemon that does not answer must
+// not hold the tray hostage.
+func (t *Tray) quit(ctx context.Context) {
+	confirmed, err := t.confirmQuit(ctx)
+	if confirmed {
+		err = t.stopDaemon(ctx)
+	}
+	switch {
+	case err != nil && !errors.Is(err, client.ErrNotRunning):
+		question := failure("The daemon could not be stopped", explainTimeout(err))
+		question.Confirm = "Close the tray only"
+		if t.confirm(Command{Verb: Quit}, question) {
+			t.shell.Exit()
+		}
+	case confirmed || err != nil:
+		t.shell.Exit()
+	}
+}
+
+func (t *Tray) confirmQuit(ctx context.Context) (confirmed bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	err = t.call(ctx, func(c *client.Client) error {
+		list, err := c.List(ctx)
+		if err == nil {
+			question, ask := quitQuestion(list.Sandboxes)
+			confirmed = !ask || t.confirm(Command{Verb: Quit}, question)
+		}
+		return err
+	})
+	return confirmed, err
+}
+
+func (t *Tray) stopDaemon(ctx context.Context) error {
+	defer t.begin(Command{Verb: Quit})()
+	ctx, cancel := context.WithTimeout(ctx, quitTimeout)
+	defer cancel()
+	return t.call(ctx, func(c *client.Client) error { return c.Quit(ctx) })
+}
+
+func explainTimeout(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("It did not answer in time, and its sandboxes may still be running.")
+	}
+	return err
+}
+
+// call connects anew each time, since the daemon may have moved to another port.
+func (t *Tray) call(ctx context.Context, use func(*client.Client) error) error {
+	c, err := t.connect(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return use(c)
+}
+
+// begin shows the command as under way until done is called.
+func (t *Tray) begin(command Command) (done func()) {
+	t.update(func(s *state) { s.pending[command] = true })
+	return func() { t.update(func(s *state) { delete(s.pending, command) }) }
+}
+
+// confirm asks, unless the command's question is on screen already.
+func (t *Tray) confirm(command Command, question Dialog) bool {
+	if _, open := t.asking.LoadOrStore(command, true); open {
+		return false
+	}
+	defer t.asking.Delete(command)
+	return t.shell.Ask(question)
+}

@@ -1,0 +1,63 @@
+package fyneshell
+
+import (
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/widget"
+
+	"belljar/ui/tray"
+)
+
+const dialogWidth = 460
+
+// showDialog opens a window of its own. The first call of answer is the answer;
+// closing the window in any other way than by confirming is a no.
+func showDialog(app fyne.App, dialog tray.Dialog, answer func(yes bool)) fyne.Window {
+	window := app.NewWindow("Belljar")
+	window.SetOnClosed(func() { answer(false) })
+	window.Canvas().SetOnTypedKey(func(key *fyne.KeyEvent) {
+		if key.Name == fyne.KeyEscape {
+			window.Close()
+		}
+	})
+
+	title := &widget.Label{Text: dialog.Title, Wrapping: fyne.TextWrapWord, TextStyle: fyne.TextStyle{Bold: true}}
+	text := &widget.Label{Text: dialog.Text, Wrapping: fyne.TextWrapWord, Selectable: true}
+	buttons := container.NewHBox(layout.NewSpacer())
+	for _, button := range dialogButtons(app, window, dialog, answer) {
+		buttons.Add(button)
+	}
+	content := container.NewPadded(container.NewVBox(title, text, layout.NewSpacer(), container.NewPadded(buttons)))
+	window.SetContent(content)
+
+	// Wrapped text knows its height only once it has its width.
+	content.Resize(fyne.NewSize(dialogWidth, 0))
+	window.SetPadded(false)
+	window.Resize(fyne.NewSize(dialogWidth, content.MinSize().Height))
+	window.CenterOnScreen()
+	window.Show()
+	return window
+}
+
+func dialogButtons(app fyne.App, window fyne.Window, dialog tray.Dialog, answer func(bool)) []*widget.Button {
+	switch {
+	case dialog.Confirm != "":
+		return []*widget.Button{
+			{Text: "Cancel", OnTapped: window.Close},
+			{Text: dialog.Confirm, Importance: widget.DangerImportance, OnTapped: func() {
+				answer(true)
+				window.Close()
+			}},
+		}
+	case dialog.Link != "":
+		return []*widget.Button{
+			{Text: "Close", OnTapped: window.Close},
+			{Text: "Copy link", Importance: widget.HighImportance, OnTapped: func() {
+				app.Clipboard().SetContent(dialog.Link)
+				window.Close()
+			}},
+		}
+	}
+	return []*widget.Button{{Text: "Close", Importance: widget.HighImportance, OnTapped: window.Close}}
+}

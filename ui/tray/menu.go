@@ -1,0 +1,173 @@
+package tray
+
+import (
+	"slices"
+
+	"belljar/app/client"
+)
+
+// Mood is what the icon shows.
+type Mood string
+
+// The moods.
+const (
+	Idle    Mood = "idle"    // nothing runs
+	Busy    Mood = "busy"    // a sandbox runs, or something is under way
+	Trouble Mood = "trouble" // the menu says what is wrong
+)
+
+// Verb is something that the person can ask for.
+type Verb string
+
+// The verbs.
+const (
+	Start   Verb = "start"
+	Create  Verb = "create"
+	View    Verb = "view"
+	Suspend Verb = "suspend"
+	Resume  Verb = "resume"
+	Delete  Verb = "delete"
+	Quit    Verb = "quit"
+)
+
+// Command is a verb, and the ID of the sandbox if it applies to one.
+type Command struct {
+	Verb    Verb
+	Sandbox string
+}
+
+// Item is a line of the menu. With no label it is a separator; with neither a
+// command nor children it is greyed out.
+type Item struct {
+	Label    string
+	Command  Command
+	Children []Item
+}
+
+// QuitLabel is the label of the last item.
+const QuitLabel = "Quit"
+
+// Menu is all that the tray shows.
+type Menu struct {
+	Mood  Mood
+	Items []Item
+}
+
+// state is all that the tray knows.
+type state struct {
+	connected bool
+	sandboxes []client.Sandbox
+	// problems are the daemon's warnings, or why it cannot be reached.
+	problems []string
+	// pending holds the commands that are under way.
+	pending map[Command]bool
+}
+
+func (s *state) starting() bool { return s.pending[Command{Verb: Start}] }
+
+func (s *state) menu() Menu {
+	items := []Item{s.unlessPending("New sandbox", Command{Verb: Create}), {}}
+	items = append(items, s.summary()...)
+	for _, problem := range s.problems {
+		items = append(items, notes(problem)...)
+	}
+	for _, sandbox := range s.sandboxes {
+		items = append(items, s.sandboxItem(sandbox))
+	}
+	items = append(items, Item{}, s.unlessPending(QuitLabel, Command{Verb: Quit}))
+	return Menu{Mood: s.mood(), Items: items}
+}
+
+func (s *state) summary() []Item {
+	switch {
+	case s.connected && len(s.sandboxes) == 0:
+		return notes("No sandboxes")
+	case s.connected:
+		return nil
+	case s.starting():
+		return notes("Starting Belljar…")
+	}
+	return append(notes("Belljar is not running"), Item{Label: "Start Belljar", Command: Command{Verb: Start}})
+}
+
+func (s *state) mood() Mood {
+	switch {
+	case !s.connected && s.starting():
+		return Busy
+	case !s.connected, len(s.problems) > 0, slices.ContainsFunc(s.sandboxes, failed):
+		return Trouble
+	case len(s.pending) > 0, slices.ContainsFunc(s.sandboxes, active):
+		return Busy
+	}
+	return Idle
+}
+
+func failed(s client.Sandbox) bool { return s.Phase == client.Stopped && s.Failed }
+func active(s client.Sandbox) bool { return s.Phase != client.Stopped && !s.Suspended }
+
+func (s *state) sandboxItem(sandbox client.Sandbox) Item {
+	action := func(label string, verb Verb) Item {
+		if s.pending[Command{Delete, sandbox.ID}] {
+			return Item{Label: label}
+		}
+		return s.unlessPending(label, Command{verb, sandbox.ID})
+	}
+	children := []Item{action("View", View)}
+	switch {
+	case sandbox.Suspended, sandbox.Phase == client.Stopped:
+		children = append(children, action("Resume", Resume))
+	case sandbox.Phase == client.Ready:
+		children = append(children, action("Suspend", Suspend))
+	}
+	children = append(children, action("Delete", Delete))
+	if details := details(sandbox); len(details) > 0 {
+		children = append(append(children, Item{}), details...)
+	}
+
+	label := oneLine(sandbox.Name) + " – " + s.condition(sandbox)
+	if emulated(sandbox) {
+		label += ", not hardware-isolated"
+	}
+	return Item{Label: label, Children: children}
+}
+
+// condition leaves progress to the viewer: each change of a label rebuilds the
+// menu, which closes a submenu that the person has open.
+func (s *state) condition(sandbox client.Sandbox) string {
+	switch {
+	case s.pending[Command{Delete, sandbox.ID}]:
+		return "deleting"
+	case failed(sandbox):
+		return "failed"
+	case sandbox.Suspended:
+		return "suspended"
+	case sandbox.Phase == client.Provisioning:
+		return "preparing"
+	}
+	return oneLine(string(sandbox.Phase))
+}
+
+// emulated is false until the daemon has chosen how to run the sandbox.
+func emulated(s client.Sandbox) bool { return s.Accelerator != "" && !s.HardwareIsolated }
+
+func details(s client.Sandbox) []Item {
+	items := notes(s.StopReason)
+	if emulated(s) {
+		items = append(items, notes("It is emulated, which is slower and a weaker barrier. “belljar doctor” says why.")...)
+	}
+	return items
+}
+
+func (s *state) unlessPending(label string, command Command) Item {
+	if s.pending[command] {
+		return Item{Label: label}
+	}
+	return Item{Label: label, Command: command}
+}
+
+func notes(text string) (items []Item) {
+	for _, line := range wrap(oneLine(text)) {
+		items = append(items, Item{Label: line})
+	}
+	return items
+}

@@ -1,0 +1,125 @@
+package tray
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"belljar/app/client"
+)
+
+// outline writes a menu on one line: greyed items in brackets, submenus in braces.
+func outline(items []Item) string {
+	var parts []string
+	for _, item := range items {
+		switch {
+		case item.Label == "":
+		case item.Children != nil:
+			parts = append(parts, item.Label+" {"+outline(item.Children)+"}")
+		case item.Command == Command{}:
+			parts = append(parts, "["+item.Label+"]")
+		default:
+			parts = append(parts, item.Label)
+		}
+	}
+	return strings.Join(parts, " | ")
+}
+
+func with(s client.Sandbox, pending ...Verb) state {
+	s.ID, s.Name = "id", "a"
+	st := state{connected: true, sandboxes: []client.Sandbox{s}, pending: map[Command]bool{}}
+	for _, verb := range pending {
+		st.pending[Command{verb, s.ID}] = true
+	}
+	return st
+}
+
+func TestMenu(t *testing.T) {
+	ready := client.Sandbox{Phase: client.Ready, Accelerator: "kvm", HardwareIsolated: true}
+	for _, c := range []struct {
+		state state
+		mood  Mood
+		want  string
+	}{
+		{state{connected: true}, Idle, "[No sandboxes]"},
+		{state{pending: map[Command]bool{{Verb: Start}: true}}, Busy, "[Starting Belljar…]"},
+		{state{}, Trouble, "[Belljar is not running] | Start Belljar"},
+		{state{connected: true, problems: []string{"Disk\nfull."}}, Trouble, "[No sandboxes] | [Disk full.]"},
+		{with(client.Sandbox{Phase: client.Provisioning}), Busy, "a – preparing {View | Delete}"},
+		{with(client.Sandbox{Phase: client.Starting}), Busy, "a – starting {View | Delete}"},
+		{with(client.Sandbox{Phase: "hatching"}), Busy, "a – hatching {View | Delete}"},
+		{with(ready), Busy, "a – ready {View | Suspend | Delete}"},
+		{with(ready, Suspend), Busy, "a – ready {View | [Suspend] | Delete}"},
+		{with(ready, Delete), Busy, "a – deleting {[View] | [Suspend] | [Delete]}"},
+		{with(client.Sandbox{Phase: client.Ready, Suspended: true}), Idle, "a – suspended {View | Resume | Delete}"},
+		{with(client.Sandbox{Phase: client.Stopped, StopReason: "Belljar quit."}), Idle, "a – stopped {View | Resume | Delete | [Belljar quit.]}"},
+		{with(client.Sandbox{Phase: client.Stopped, Failed: true, StopReason: "It hung."}), Trouble, "a – failed {View | Resume | Delete | [It hung.]}"},
+		{
+			with(client.Sandbox{Phase: client.Ready, Accelerator: "tcg"}), Busy,
+			"a – ready, not hardware-isolated {View | Suspend | Delete | " +
+				"[It is emulated, which is slower and a weaker barrier.] | [“belljar doctor” says why.]}",
+		},
+	} {
+		menu := c.state.menu()
+		if got, want := outline(menu.Items), "New sandbox | "+c.want+" | Quit"; got != want || menu.Mood != c.mood {
+			t.Errorf("got %s: %s\nwant %s: %s", menu.Mood, got, c.mood, want)
+		}
+	}
+}
+
+func TestNotesAreShortPlainLinesThatKeepTheText(t *testing.T) {
+	pieces := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{" ", "\r\n", "\x1b[2J", "\u202e", "\xff", "\x00", strings.Repeat("字", noteWidth)}))
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
+		items := notes(text)
+		var shown string
+		for _, item := range items {
+			odd := strings.ContainsFunc(item.Label, unicode.IsControl) || strings.Contains(item.Label, "\u202e")
+			if n := utf8.RuneCountInString(item.Label); n == 0 || n > noteWidth || odd || !utf8.ValidString(item.Label) {
+				t.Fatalf("line %q", item.Label)
+			}
+			shown += item.Label
+		}
+		whole := strings.ReplaceAll(shown, " ", "") == strings.ReplaceAll(oneLine(text), " ", "")
+		cut := len(items) == noteLines && strings.HasSuffix(shown, "…")
+		if len(items) > noteLines || !whole && !cut {
+			t.Fatalf("shown as %q", shown)
+		}
+	})
+}
+
+func TestQuitSaysWhatIsLost(t *testing.T) {
+	a, b := client.Sandbox{Name: "a", Phase: client.Ready}, client.Sandbox{Name: "b", Phase: client.Stopped}
+	kept := client.Sandbox{Name: "kept", Persistent: true, Phase: client.Ready}
+	asleep := client.Sandbox{Name: "asleep", Persistent: true, Phase: client.Stopped}
+	for want, sandboxes := range map[string][]client.Sandbox{
+		"": {asleep},
+		"Quitting deletes the sandboxes a and b, with all files and open work.":                  {a, asleep, b},
+		"Quitting deletes the sandboxes a, a, a, a, a and 2 more, with all files and open work.": {a, a, a, a, a, a, a},
+		"Quitting shuts down the sandbox kept. Saved files are kept; unsaved work is lost.":      {kept},
+	} {
+		if question, ask := quitQuestion(sandboxes); question.Text != want || ask != (want != "") {
+			t.Errorf("got %q (ask %v), want %q", question.Text, ask, want)
+		}
+	}
+}
+
+func TestOneTrayAHome(t *testing.T) {
+	t.Setenv("BELLJAR_HOME", t.TempDir()+"/new höme")
+	release, err := Claim()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Claim(); !errors.Is(err, ErrClaimed) {
+		t.Errorf("second claim: %v", err)
+	}
+	release()
+	if release, err = Claim(); err != nil {
+		t.Fatalf("after release: %v", err)
+	}
+	release()
+}

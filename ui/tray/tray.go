@@ -1,0 +1,118 @@
+// Package tray is what the tray shows and does, apart from drawing it. It is a
+// plain client of the API and needs no display.
+package tray
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"sync"
+	"time"
+
+	"belljar/app/client"
+)
+
+// Shell is the desktop that the tray appears on. Its methods are called from
+// many goroutines.
+type Shell interface {
+	// Show replaces the icon and the menu. It must not block.
+	Show(Menu)
+	// Ask shows the dialog, waits until it is closed and reports whether it was confirmed.
+	Ask(Dialog) bool
+	// Open opens the URL in the browser.
+	Open(url string) error
+	// Exit ends the program.
+	Exit()
+}
+
+// Connector reaches the daemon, and starts it first if start is set.
+type Connector func(ctx context.Context, start bool) (*client.Client, error)
+
+const retryPause = 2 * time.Second
+
+// Tray keeps a Shell in step with the daemon and carries out commands.
+type Tray struct {
+	shell   Shell
+	connect Connector
+	// wake cuts the pause before the next attempt to connect short.
+	wake chan struct{}
+	// asking holds the commands whose question is on screen.
+	asking sync.Map
+
+	mu    sync.Mutex
+	state state
+	shown Menu
+}
+
+// New returns a tray, having shown its first menu.
+func New(shell Shell, connect Connector) *Tray {
+	t := &Tray{shell: shell, connect: connect, wake: make(chan struct{}, 1)}
+	t.update(func(s *state) { s.pending = map[Command]bool{{Verb: Start}: true} })
+	return t
+}
+
+// Run starts the daemon if need be, and follows it until ctx ends. A daemon
+// that stops later is started again only when the person asks, or else
+// "belljar quit" would never last.
+func (t *Tray) Run(ctx context.Context) {
+	t.Do(ctx, Command{Verb: Start})
+	for {
+		err := t.follow(ctx)
+		t.update(func(s *state) {
+			s.connected, s.sandboxes, s.problems = false, nil, nil
+			if !errors.Is(err, client.ErrNotRunning) && !s.starting() {
+				s.problems = []string{err.Error()}
+			}
+		})
+		select {
+		case <-ctx.Done():
+			return
+		case <-t.wake:
+		case <-time.After(retryPause):
+		}
+	}
+}
+
+// follow lists afresh after each event instead of patching its own copy, so
+// that it needs to know nothing of the daemon's order or warnings.
+func (t *Tray) follow(ctx context.Context) error {
+	c, err := t.connect(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	events, err := c.Events(ctx)
+	if err != nil {
+		return err
+	}
+	defer events.Close()
+	for {
+		list, err := c.List(ctx)
+		if err != nil {
+			return err
+		}
+		t.update(func(s *state) { s.connected, s.sandboxes, s.problems = true, list.Sandboxes, list.Warnings })
+		if err := awaitChange(events); err != nil {
+			return err
+		}
+	}
+}
+
+func awaitChange(events *client.EventStream) error {
+	for {
+		if event, err := events.Next(); err != nil || event.Type != client.EventProgress {
+			return err
+		}
+	}
+}
+
+// update changes the state, and redraws only if that shows.
+func (t *Tray) update(change func(*state)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(&t.state)
+	if menu := t.state.menu(); !reflect.DeepEqual(menu, t.shown) {
+		t.shown = menu
+		t.shell.Show(menu)
+	}
+}
