@@ -1,0 +1,82 @@
+// Package home knows where the daemon keeps its state, and how it is written.
+package home
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/adrg/xdg"
+)
+
+// Home is the absolute path of the folder that holds all of one daemon's state.
+type Home string
+
+// Default is BELLJAR_HOME, or else a folder in the OS's per-user data folder.
+func Default() (Home, error) { return At("") }
+
+// At is the home in dir, or the default one if dir is empty.
+func At(dir string) (Home, error) {
+	if dir == "" {
+		dir = os.Getenv("BELLJAR_HOME")
+	}
+	if dir == "" {
+		dir = filepath.Join(xdg.DataHome, "belljar")
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", fmt.Errorf("finding Belljar's home folder: %w", err)
+	}
+	return Home(dir), nil
+}
+
+// Create makes the home, for its user alone, if it is missing.
+func (h Home) Create() error {
+	if err := os.MkdirAll(h.Dir(), 0o700); err != nil {
+		return fmt.Errorf("Belljar's home folder cannot be made: %w. Set BELLJAR_HOME to a folder that you can write", err)
+	}
+	return nil
+}
+
+// Dir is the home itself.
+func (h Home) Dir() string { return string(h) }
+
+// Config is the settings file.
+func (h Home) Config() string { return h.path("config.toml") }
+
+// Endpoint is the file that tells clients where the daemon listens.
+func (h Home) Endpoint() string { return h.path("endpoint.json") }
+
+// Lock is the file that the daemon keeps locked for as long as it runs.
+func (h Home) Lock() string { return h.path("daemon.lock") }
+
+// OwnerToken is the file that holds the owner token.
+func (h Home) OwnerToken() string { return h.path("owner.token") }
+
+// AgentToken is the file that holds the first agent token.
+func (h Home) AgentToken() string { return h.path("agent.token") }
+
+// Tokens is the file that holds the hashes of the other agent tokens.
+func (h Home) Tokens() string { return h.path("tokens.json") }
+
+// Sandboxes holds one folder for each sandbox.
+func (h Home) Sandboxes() string { return h.path("sandboxes") }
+
+// Log is the daemon's current log. Older ones lie beside it.
+func (h Home) Log() string { return h.path("logs", "belljar.log") }
+
+// Images is the image store, which BELLJAR_IMAGES may put outside the home.
+func (h Home) Images() string {
+	dir := os.Getenv("BELLJAR_IMAGES")
+	if dir == "" {
+		return h.path("images")
+	}
+	if abs, err := filepath.Abs(dir); err == nil {
+		return abs
+	}
+	return dir
+}
+
+func (h Home) path(names ...string) string {
+	return filepath.Join(h.Dir(), filepath.Join(names...))
+}

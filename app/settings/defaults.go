@@ -1,0 +1,29 @@
+package settings
+
+import (
+	"cmp"
+
+	"belljar/app/client"
+)
+
+// Defaults returns req with whatever it leaves out taken from c.
+func (c *Config) Defaults(req client.CreateRequest) client.CreateRequest {
+	req.Image = cmp.Or(req.Image, DefaultImage.In(c))
+	req.On = cmp.Or(req.On, DefaultOn.In(c))
+	req.Runtime = cmp.Or(req.Runtime, DefaultRuntime.In(c))
+	req.CPUs = cmp.Or(req.CPUs, DefaultCPUs.In(c))
+	req.MemoryMB = cmp.Or(req.MemoryMB, DefaultMemoryMB.In(c))
+	req.DiskGB = cmp.Or(req.DiskGB, DefaultDiskGB.In(c))
+	req.OnExpire = cmp.Or(req.OnExpire, DefaultOnExpire.In(c))
+	req.QueueS = cmp.Or(req.QueueS, DefaultQueueS.In(c))
+	req.Screen = cmp.Or(req.Screen, &client.Screen{Width: DefaultScreenWidth.In(c), Height: DefaultScreenHeight.In(c)})
+	req.Persistent = cmp.Or(req.Persistent, new(DefaultPersistent.In(c)))
+	// A default must never be what deletes a sandbox that was meant to last.
+	idle, lifetime := DefaultIdleS.In(c), DefaultLifetimeS.In(c)
+	if *req.Persistent {
+		idle, lifetime = 0, 0
+	}
+	req.IdleS = cmp.Or(req.IdleS, &idle)
+	req.LifetimeS = cmp.Or(req.LifetimeS, &lifetime)
+	return req
+}
