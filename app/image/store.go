@@ -1,0 +1,214 @@
+// Package image keeps guest images: a read-only root disk with its kernel.
+//
+// An image lives in a folder named after its digest and never changes, so a
+// sandbox can pin it and several homes can share one store.
+package image
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"belljar/app/client"
+	"belljar/app/fault"
+	"belljar/assets/recipes"
+)
+
+// formatVersion is the version of an image's folder and manifest.
+const formatVersion = 1
+
+// The files of an image.
+const (
+	manifestFile = "image.json"
+	rootFile     = "root.ext4"
+	kernelFile   = "kernel"
+	elfFile      = "kernel.elf"
+	modulesFile  = "modules.cpio"
+)
+
+var digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+
+// Image is a stored image. Its exported fields are its manifest.
+type Image struct {
+	Version int       `json:"version"`
+	Name    string    `json:"name"`
+	Digest  string    `json:"digest"`
+	OS      string    `json:"os"`
+	Arch    string    `json:"arch"`
+	Recipe  string    `json:"recipe"`
+	Created time.Time `json:"created"`
+	// Sizes gives the length of each file, by name.
+	Sizes map[string]int64 `json:"sizes"`
+
+	dir string
+}
+
+// Root is the path of the ext4 root disk.
+func (i *Image) Root() string { return filepath.Join(i.dir, rootFile) }
+
+// Kernel is the path of the kernel as Debian ships it.
+func (i *Image) Kernel() string { return filepath.Join(i.dir, kernelFile) }
+
+// KernelELF is the path of the unpacked kernel, or "" if there is none.
+func (i *Image) KernelELF() string {
+	if _, ok := i.Sizes[elfFile]; !ok {
+		return ""
+	}
+	return filepath.Join(i.dir, elfFile)
+}
+
+// Bytes is the size of the image on disk.
+func (i *Image) Bytes() (total int64) {
+	for _, size := range i.Sizes {
+		total += size
+	}
+	return total
+}
+
+// Store is a folder of images.
+type Store struct{ dir string }
+
+// NewStore returns the store in dir, which is made when it is first written.
+func NewStore(dir string) *Store { return &Store{dir: dir} }
+
+// Dir is the store's folder.
+func (s *Store) Dir() string { return s.dir }
+
+// Names lists the images that Ensure can build.
+func Names() []string { return recipes.Names() }
+
+// Get returns the image with the given digest.
+func (s *Store) Get(digest string) (*Image, error) {
+	if !digestPattern.MatchString(digest) {
+		return nil, fault.New(fault.Invalid, "%q is not an image digest.", digest)
+	}
+	img := &Image{dir: s.folder(digest)}
+	data, err := os.ReadFile(filepath.Join(img.dir, manifestFile))
+	if err == nil {
+		err = json.Unmarshal(data, img)
+	}
+	if err == nil && img.Version > formatVersion {
+		return nil, fault.New(fault.Unsupported, "The image %s was made by a newer Belljar.", digest).WithHint("Update Belljar.")
+	}
+	if err == nil {
+		err = img.check()
+	}
+	if err != nil {
+		return nil, fault.New(fault.Unavailable, "The image %s is missing or damaged.", digest).
+			WithHint("Restore it to the image store, or make a new sandbox.").WithCause(err)
+	}
+	return img, nil
+}
+
+func (s *Store) folder(digest string) string {
+	return filepath.Join(s.dir, strings.Replace(digest, ":", "-", 1))
+}
+
+func (i *Image) check() error {
+	for _, name := range []string{rootFile, kernelFile, modulesFile, elfFile} {
+		size, listed := i.Sizes[name]
+		if !listed && name == elfFile {
+			continue
+		}
+		info, err := os.Stat(filepath.Join(i.dir, name))
+		if err != nil {
+			return err
+		}
+		if info.Size() != size {
+			return errors.New(name + " has the wrong size")
+		}
+	}
+	return nil
+}
+
+// List returns the images that are whole, newest first.
+func (s *Store) List() ([]*Image, error) {
+	entries, err := os.ReadDir(s.dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var images []*Image
+	for _, entry := range entries {
+		if img, err := s.Get(strings.Replace(entry.Name(), "-", ":", 1)); err == nil {
+			images = append(images, img)
+		}
+	}
+	slices.SortFunc(images, func(a, b *Image) int { return b.Created.Compare(a.Created) })
+	return images, nil
+}
+
+// Find returns the newest image built from today's recipe of that name, or nil.
+func (s *Store) Find(name string) (*Image, error) {
+	recipe, err := loadRecipe(name)
+	if err != nil {
+		return nil, err
+	}
+	images, err := s.List()
+	hash := recipe.Hash()
+	for _, img := range images {
+		if img.Name == name && img.Recipe == hash && img.Arch == runtime.GOARCH {
+			return img, nil
+		}
+	}
+	return nil, err
+}
+
+// CheckName reports whether name is an image that Ensure can build.
+func CheckName(name string) error {
+	if slices.Contains(Names(), name) {
+		return nil
+	}
+	return fault.New(fault.Invalid, "There is no image called %q.", name).
+		WithHint("Use one of: %s.", strings.Join(Names(), ", "))
+}
+
+func loadRecipe(name string) (*recipes.Recipe, error) {
+	if err := CheckName(name); err != nil {
+		return nil, err
+	}
+	return recipes.Load(name)
+}
+
+// Ensure returns the named image, building it first if need be. Only a build
+// reports progress.
+func (s *Store) Ensure(ctx context.Context, name string, progress func(client.Progress)) (*Image, error) {
+	if img, err := s.Find(name); img != nil || err != nil {
+		return img, err
+	}
+	if progress == nil {
+		progress = func(client.Progress) {}
+	}
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return nil, storeFault(err)
+	}
+	progress(client.Progress{Step: "Waiting to build the desktop image"})
+	lock := flock.New(filepath.Join(s.dir, "build.lock"))
+	if _, err := lock.TryLockContext(ctx, 250*time.Millisecond); err != nil {
+		return nil, storeFault(err)
+	}
+	defer func() { _ = lock.Close() }()
+	if img, err := s.Find(name); img != nil || err != nil {
+		return img, err
+	}
+	img, err := s.build(ctx, name, progress)
+	return img, storeFault(err)
+}
+
+// storeFault puts an error of the file system into plain words.
+func storeFault(err error) error {
+	if _, ok := errors.AsType[*fs.PathError](err); !ok || fault.From(err).Code != fault.Internal {
+		return err
+	}
+	return fault.New(fault.Unavailable, "The image store could not be written.").
+		WithHint("Check that its folder (BELLJAR_IMAGES) is yours, and that its disk has 2 GB free.").WithCause(err)
+}
