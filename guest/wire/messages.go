@@ -29,7 +29,7 @@ const (
 	OpSetClipboard Op = "set_clipboard" // Text → nothing
 	OpExec         Op = "exec"          // Exec → nothing, then output frames and FrameExit
 	OpSpawn        Op = "spawn"         // Exec → ProcessID
-	OpProcess      Op = "process"       // ProcessID → Process
+	OpProcess      Op = "process"       // ProcessQuery → Process
 	OpKill         Op = "kill"          // ProcessID → nothing
 	OpTerminal     Op = "terminal"      // Size → nothing, then frames both ways
 	OpRead         Op = "read"          // Read → FileInfo, then the bytes
@@ -158,6 +158,9 @@ type Input struct {
 	MS    int    `json:"ms,omitempty"`
 }
 
+// MaxWindows is the most windows that are listed.
+const MaxWindows = 1000
+
 // Window is a top-level window. Its box is the content, without decorations.
 type Window struct {
 	ID      uint64 `json:"id"`
@@ -232,6 +235,13 @@ type Exit struct {
 // ProcessID names a background process.
 type ProcessID struct {
 	ID string `json:"id"`
+}
+
+// ProcessQuery asks for a background process, with the last MaxOutput bytes of
+// each output.
+type ProcessQuery struct {
+	ID        string `json:"id"`
+	MaxOutput int    `json:"max_output"`
 }
 
 // Process is the state of a background process. While it runs, only

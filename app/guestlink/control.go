@@ -1,0 +1,62 @@
+package guestlink
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"belljar/guest/wire"
+)
+
+// Ping returns once the agent has answered.
+func (l *Link) Ping(ctx context.Context) error {
+	return l.do(ctx, wire.OpPing, nil, nil, shortAnswer)
+}
+
+// Configure sets the guest's clock and, unless env is nil, its variables.
+func (l *Link) Configure(ctx context.Context, env map[string]string) error {
+	// A slow delivery leaves the clock behind by as much, so that is tried again.
+	for tries := 1; ; tries++ {
+		sent := time.Now()
+		err := l.do(ctx, wire.OpConfigure, wire.Configure{UnixNano: sent.UnixNano(), Env: env}, nil, shortAnswer)
+		if err != nil || tries == 3 || time.Since(sent) < 500*time.Millisecond {
+			return err
+		}
+	}
+}
+
+// Await returns once the guest has reached a stage of its start-up.
+func (l *Link) Await(ctx context.Context, stage wire.Stage) error {
+	return l.do(ctx, wire.OpReady, stage, nil, shortAnswer)
+}
+
+// Shutdown asks the guest to end its programs, flush its disk and power off.
+func (l *Link) Shutdown(ctx context.Context) error {
+	return l.do(ctx, wire.OpShutdown, nil, nil, shortAnswer)
+}
+
+// Sink sends the guest n bytes that it throws away, to measure the stream.
+func (l *Link) Sink(ctx context.Context, n int64) error {
+	c, err := l.Begin(ctx, wire.OpSink, wire.Limit{Bytes: n}, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = c.Close() }()
+	for block := make([]byte, bulkBuffer); n > 0; n -= bulkBuffer {
+		if _, err := c.Write(block[:min(n, bulkBuffer)]); err != nil {
+			return err
+		}
+	}
+	return c.answer(shortAnswer, nil)
+}
+
+// Source has the guest send n bytes, and throws them away.
+func (l *Link) Source(ctx context.Context, n int64) error {
+	c, err := l.Begin(ctx, wire.OpSource, wire.Limit{Bytes: n}, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = c.Close() }()
+	_, err = (&content{call: c, left: n}).WriteTo(io.Discard)
+	return err
+}
