@@ -6,8 +6,11 @@ export PREFIX DESTDIR
 # One set of flags for build, test and lint lets them share Go's build cache.
 export GOFLAGS := $(sort $(shell go env GOFLAGS) -trimpath -buildvcs=false)
 
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-GO_BUILD = go build -ldflags '-s -w -X belljar/app/client.Version=$(VERSION)'
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# Uncommitted code gets a checksum too, so that the CLI can tell when the daemon
+# that is running is another build.
+BUILD_VERSION = $(VERSION)$(if $(filter dev %-dirty,$(VERSION)),.$(firstword $(shell cat build/cli.sum build/viewer.sum | cksum)))
+STRIP := -s -w
 LINT_VERSION := v2.15.0
 
 AGENT := bin/belljar-guest-linux-$(shell go env GOARCH)
@@ -24,7 +27,10 @@ TRAY_IF_DISPLAY := $(if $(DISPLAY)$(WAYLAND_DISPLAY),tray)
 .NOTPARALLEL:
 
 run: need-cli+vm+$(TRAY_IF_DISPLAY) image $(TRAY_IF_DISPLAY)
-	@packaging/run.sh
+ifneq ($(TRAY_IF_DISPLAY),)
+	setsid -f bin/belljar-tray </dev/null >build/tray.log 2>&1
+endif
+	bin/belljar up --name desktop --reuse --view
 
 build: need-cli+tray build-cli tray
 
@@ -64,13 +70,13 @@ need-%: FORCE
 	@packaging/deps.sh $(subst +, ,$*)
 
 bin/belljar: build/cli.sum build/viewer.done
-	CGO_ENABLED=0 $(GO_BUILD) -o $@ ./app/cmd/belljar
+	CGO_ENABLED=0 go build -ldflags '$(STRIP) -X belljar/app/client.Version=$(BUILD_VERSION)' -o $@ ./app/cmd/belljar
 
 $(AGENT): build/agent.sum
-	CGO_ENABLED=0 GOOS=linux $(GO_BUILD) -o $@ ./guest/cmd/belljar-guest
+	CGO_ENABLED=0 GOOS=linux go build -ldflags '$(STRIP)' -o $@ ./guest/cmd/belljar-guest
 
 bin/belljar-tray: build/tray.sum
-	CGO_ENABLED=1 $(GO_BUILD) -o $@ ./ui/cmd/belljar-tray
+	CGO_ENABLED=1 go build -ldflags '$(STRIP)' -o $@ ./ui/cmd/belljar-tray
 
 build/viewer.done: build/viewer.sum $(NODE_MODULES) $(if $(wildcard ui/viewer/bundle/www/index.html),,FORCE)
 	cd ui/viewer && npm run --silent build
@@ -85,9 +91,9 @@ $(LINT): build/lint.sum
 	@touch $@
 
 # Each of these changes only when the label or the content of the paths does.
-GO_SUM = @packaging/sum.sh $@ '$(GO_BUILD) $(GOFLAGS) $(shell go env GOVERSION)' go.mod go.sum
+GO_SUM = @packaging/sum.sh $@ '$(1) $(GOFLAGS) $(shell go env GOVERSION)' Makefile go.mod go.sum
 build/cli.sum: FORCE
-	$(GO_SUM) app assets guest/wire hypervisor ui/viewer/*.go
+	$(call GO_SUM,$(VERSION)) app assets guest/wire hypervisor ui/viewer/*.go
 build/agent.sum: FORCE
 	$(GO_SUM) guest
 build/tray.sum: FORCE
