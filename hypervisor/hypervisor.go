@@ -81,6 +81,9 @@ type Spec struct {
 	Root string
 	// Scratch is what Backend.Scratch returned.
 	Scratch string
+	// Disposable says that Scratch need not survive a crash of the host, so the
+	// guest's flushes may be ignored.
+	Disposable bool
 }
 
 // Kernel is a Linux kernel with its initramfs. The back end adds its console

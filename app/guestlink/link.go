@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -25,7 +24,6 @@ type Link struct {
 	dial   Dialer
 	secret []byte
 	calls  chan struct{} // holds a token for each open call
-	heard  atomic.Uint64
 
 	// life ends, with the reason, when the link is closed.
 	life context.Context
@@ -107,9 +105,6 @@ func refuseCalls(session *yamux.Session) {
 	_, _ = session.AcceptStream()
 	_ = session.Close()
 }
-
-// Heard counts the frames that have come from the guest.
-func (l *Link) Heard() uint64 { return l.heard.Load() }
 
 // Close ends every call, now and later, with the given reason. Only the first
 // reason counts.

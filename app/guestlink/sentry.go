@@ -51,7 +51,6 @@ func (s *sentry) admit() error {
 		return fmt.Errorf("%w: stream header %x", wire.ErrProtocol, s.header)
 	}
 	s.filled, s.payload = 0, payload
-	s.link.heard.Add(1)
 
 	const slice = 20 // pauses come often and are short
 	if s.frames++; s.frames == maxFramesPerSecond/slice {

@@ -1,0 +1,173 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"belljar/app/client"
+	"belljar/app/fault"
+	"belljar/guest/wire"
+	"belljar/hypervisor"
+)
+
+const (
+	defaultBootTimeout = 3 * time.Minute
+	defaultHangTimeout = time.Minute
+	// A panic must end the machine. The self-tests of ciphers only slow the boot.
+	kernelCmdline = "quiet panic=-1 oops=panic rdinit=/init cryptomgr.notests"
+)
+
+// Config describes one boot.
+type Config struct {
+	Plan
+	ID string
+	// Dir is a private folder, which keeps the disk from one boot to the next.
+	Dir                    string
+	CPUs, MemoryMB, DiskGB int
+	Screen                 client.Screen
+	Env                    map[string]string
+	// Disposable says that the disk need not survive a crash of the host.
+	Disposable bool
+	// BootTimeout bounds the boot, and HangTimeout any later silence.
+	BootTimeout, HangTimeout time.Duration
+	Log                      *slog.Logger
+}
+
+// step is one named wait of a boot.
+type step struct {
+	name    string
+	percent int
+	wait    func(context.Context, *Machine) error
+}
+
+// desktopSteps follow the agent's first answer.
+var desktopSteps = []step{
+	{"Starting the display", 60, func(ctx context.Context, m *Machine) error { return m.link.Await(ctx, wire.StageDisplay) }},
+	{"Starting the desktop", 75, func(ctx context.Context, m *Machine) error { return m.link.Await(ctx, wire.StageDesktop) }},
+	{"Reading the screen", 95, func(ctx context.Context, m *Machine) error { return m.mirror.Sync(ctx) }},
+}
+
+// Boot starts a machine and returns once its desktop is drawn. ctx bounds the
+// boot, not the machine. After an error nothing is left running.
+func (l *Launcher) Boot(ctx context.Context, c Config, progress func(client.Progress)) (*Machine, error) {
+	return l.boot(ctx, c, desktopSteps, progress)
+}
+
+func (l *Launcher) boot(ctx context.Context, c Config, then []step, progress func(client.Progress)) (*Machine, error) {
+	c.Log = cmp.Or(c.Log, l.opts.Log)
+	limit := cmp.Or(c.BootTimeout, defaultBootTimeout)
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+
+	report(progress, "Starting the virtual machine", 5)
+	m, err := l.powerOn(bounded, c)
+	if ctx.Err() != nil && err != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	first := step{"Starting Linux", 15, func(ctx context.Context, m *Machine) error { return m.join(ctx, c) }}
+	for _, s := range append([]step{first}, then...) {
+		report(progress, s.name, s.percent)
+		err := s.wait(bounded, m)
+		if err == nil {
+			continue
+		}
+		switch {
+		case ctx.Err() != nil:
+			m.Kill()
+			return nil, context.Cause(ctx)
+		case bounded.Err() != nil:
+			err = fault.New(fault.GuestFailed, "The sandbox did not start within %d seconds. It was still %s.",
+				int(limit.Seconds()), strings.ToLower(s.name[:1])+s.name[1:]).
+				WithHint("Close other programs and try again, or allow it more time in the settings.")
+		}
+		m.fail(fault.From(err))
+		<-m.done
+		return nil, cmp.Or(m.Err(), fault.From(err))
+	}
+	return m, nil
+}
+
+func (l *Launcher) powerOn(ctx context.Context, c Config) (*Machine, error) {
+	backends, err := l.candidates(c.Runtime)
+	if err != nil {
+		return nil, err
+	}
+	secret := []byte(rand.Text())
+	spec, err := l.prepare(ctx, backends[0], c, secret)
+	if spec.Kernel != nil {
+		// It holds the secret, and every back end has loaded it once the power is on.
+		defer func() { _ = os.Remove(spec.Kernel.Initrd) }()
+	}
+	if err != nil {
+		return nil, err
+	}
+	vm, err := backends[0].Start(ctx, spec)
+	if err != nil {
+		return nil, fault.New(fault.GuestFailed, "The virtual machine could not be started.").
+			WithHint("Run `belljar doctor`. The cause is in Belljar's log.").WithCause(err)
+	}
+	return newMachine(vm, secret, c), nil
+}
+
+// prepare writes the files of one boot.
+func (l *Launcher) prepare(ctx context.Context, b hypervisor.Backend, c Config, secret []byte) (hypervisor.Spec, error) {
+	agent, err := l.agentPath()
+	if err != nil {
+		return hypervisor.Spec{}, err
+	}
+	paths := []string{c.Dir, c.Image.Root(), c.Image.Kernel(), c.Image.KernelELF()}
+	for i, path := range paths {
+		if path == "" {
+			continue
+		}
+		if paths[i], err = filepath.Abs(path); err != nil {
+			return hypervisor.Spec{}, err
+		}
+	}
+	spec := hypervisor.Spec{
+		ID: c.ID, Owner: l.opts.Owner, Dir: paths[0], OS: hypervisor.OS(c.Image.OS), Accelerator: c.Accelerator,
+		CPUs: c.CPUs, MemoryMB: c.MemoryMB, Root: paths[1], Disposable: c.Disposable,
+		Kernel: &hypervisor.Kernel{Image: paths[2], ELF: paths[3], Initrd: filepath.Join(paths[0], "initramfs"), Cmdline: kernelCmdline},
+	}
+	if err = os.MkdirAll(spec.Dir, 0o700); err == nil {
+		spec.Scratch, err = b.Scratch(ctx, spec.Dir, int64(c.DiskGB)<<30)
+	}
+	if err == nil {
+		err = c.Image.WriteInitramfs(spec.Kernel.Initrd, agent, wire.Boot{Secret: secret, Width: c.Screen.Width, Height: c.Screen.Height})
+	}
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return spec, hostDiskFull.WithCause(err)
+	}
+	return spec, err
+}
+
+// agentPath finds the program that runs inside Linux guests.
+func (l *Launcher) agentPath() (string, error) {
+	if l.opts.Agent != "" {
+		return l.opts.Agent, nil
+	}
+	self, err := os.Executable()
+	if err == nil {
+		name := "belljar-guest-linux-" + runtime.GOARCH
+		for _, dir := range []string{".", "../lib/belljar"} {
+			path := filepath.Join(filepath.Dir(self), dir, name)
+			if _, err = os.Stat(path); err == nil {
+				return path, nil
+			}
+		}
+	}
+	return "", fault.New(fault.Unavailable, "A part of Belljar, belljar-guest, is missing.").
+		WithHint("Install Belljar again, or in a checkout run `make build`.").WithCause(err)
+}

@@ -1,0 +1,162 @@
+// Package machine turns a back end's bare virtual machine into one that is
+// ready for use: booted from an image, joined to its agent, and watched.
+package machine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"belljar/app/client"
+	"belljar/app/fault"
+	"belljar/app/image"
+	"belljar/hypervisor"
+)
+
+// Auto leaves the choice of a runtime or an accelerator to Belljar.
+const Auto = "auto"
+
+// Options are what a Launcher works with.
+type Options struct {
+	// Backends are the runtimes, best first.
+	Backends []hypervisor.Backend
+	Images   *image.Store
+	// Owner is the folder that holds every machine's Dir.
+	Owner string
+	// Agent is the path of the guest agent. By default it is looked for beside
+	// the running program.
+	Agent string
+	Log   *slog.Logger
+}
+
+// Launcher starts machines.
+type Launcher struct{ opts Options }
+
+// NewLauncher returns a Launcher.
+func NewLauncher(opts Options) *Launcher {
+	if opts.Log == nil {
+		opts.Log = slog.New(slog.DiscardHandler)
+	}
+	return &Launcher{opts: opts}
+}
+
+// Policy is the owner's say in how machines run.
+type Policy struct {
+	// Accelerator is Auto, or the only accelerator to use.
+	Accelerator      string
+	RequireIsolation bool
+}
+
+// PlanRequest is what is known of a machine before it boots.
+type PlanRequest struct {
+	Runtime string
+	Image   string
+	// Digest pins the image, if it is set.
+	Digest string
+	Policy
+}
+
+// Plan is how a machine will run.
+type Plan struct {
+	Runtime          string
+	Accelerator      string
+	HardwareIsolated bool
+	OS               string
+	Image            *image.Image
+}
+
+// Reap ends the machines that an earlier daemon left running.
+func (l *Launcher) Reap(ctx context.Context) error {
+	var errs []error
+	for _, b := range l.opts.Backends {
+		errs = append(errs, b.Reap(ctx, l.opts.Owner))
+	}
+	return errors.Join(errs...)
+}
+
+// Place names the runtime that can run an image. It builds and boots nothing.
+func (l *Launcher) Place(ctx context.Context, runtime, imageName string) (string, error) {
+	b, _, err := l.place(ctx, runtime, imageName)
+	if err != nil {
+		return "", err
+	}
+	return b.Name(), nil
+}
+
+func (l *Launcher) place(ctx context.Context, runtime, imageName string) (hypervisor.Backend, hypervisor.Status, error) {
+	var none hypervisor.Status
+	candidates, err := l.candidates(runtime)
+	if err != nil {
+		return nil, none, err
+	}
+	guest := hypervisor.OS(imageName)
+	if guest != hypervisor.Windows && guest != hypervisor.MacOS {
+		if err := image.CheckName(imageName); err != nil {
+			return nil, none, err
+		}
+		guest = hypervisor.Linux
+	}
+	refusal := fault.New(fault.InvalidPlacement, "No runtime on this computer can run the %s image.", imageName).
+		WithHint("Valid images: %s.", strings.Join(image.Names(), ", "))
+	for _, b := range candidates {
+		if status := b.Probe(ctx); len(status.Accelerators) == 0 {
+			refusal = fault.New(fault.Unavailable, "%s", status.Detail).WithHint("%s", status.Hint)
+		} else if slices.Contains(status.Guests, guest) {
+			return b, status, nil
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, none, context.Cause(ctx)
+	}
+	return nil, none, refusal
+}
+
+func (l *Launcher) candidates(runtime string) ([]hypervisor.Backend, error) {
+	if runtime == "" || runtime == Auto {
+		return l.opts.Backends, nil
+	}
+	valid := []string{Auto}
+	for _, b := range l.opts.Backends {
+		if b.Name() == runtime {
+			return []hypervisor.Backend{b}, nil
+		}
+		valid = append(valid, b.Name())
+	}
+	return nil, fault.New(fault.InvalidPlacement, "The runtime %q does not exist on this computer.", runtime).
+		WithHint("Valid runtimes: %s.", strings.Join(valid, ", "))
+}
+
+// Plan gets the image, building it if need be, and picks the accelerator.
+func (l *Launcher) Plan(ctx context.Context, req PlanRequest, progress func(client.Progress)) (Plan, error) {
+	b, status, err := l.place(ctx, req.Runtime, req.Image)
+	if err != nil {
+		return Plan{}, err
+	}
+	var img *image.Image
+	if req.Digest != "" {
+		img, err = l.opts.Images.Get(req.Digest)
+	} else {
+		img, err = l.opts.Images.Ensure(ctx, req.Image, func(p client.Progress) {
+			report(progress, p.Step, p.Percent*builtPercent/100)
+		})
+	}
+	if err != nil {
+		return Plan{}, err
+	}
+	choice, err := l.choose(ctx, b, status, img, req.Policy, progress)
+	if err != nil {
+		return Plan{}, err
+	}
+	return Plan{Runtime: b.Name(), Accelerator: choice.Name, HardwareIsolated: choice.HardwareIsolated, OS: img.OS, Image: img}, nil
+}
+
+// builtPercent is how much of the way to ready the building of an image is.
+const builtPercent = 90
+
+func report(progress func(client.Progress), step string, percent int) {
+	if progress != nil {
+		progress(client.Progress{Step: step, Percent: percent})
+	}
+}

@@ -1,0 +1,129 @@
+package qemu
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"belljar/hypervisor"
+)
+
+// The sockets in a machine's folder. QEMU runs in that folder and is given
+// these names alone, since a socket's path holds about 100 bytes.
+const (
+	monitorSocket = "monitor.sock"
+	streamSocket  = "stream.sock"
+)
+
+// board is what differs between guest architectures.
+type board struct {
+	program       string
+	debianPackage string
+	machine       string
+	// emulatedCPU leaves out what is slow to emulate, such as AVX and pointer
+	// authentication.
+	emulatedCPU string
+	console     string
+	pvh         bool // it can boot an ELF kernel
+}
+
+var boards = map[string]board{
+	"amd64": {
+		program: "qemu-system-x86_64", debianPackage: "qemu-system-x86",
+		machine:     "q35,sata=off,smbus=off,usb=off,vmport=off,i8042=off,smm=off",
+		emulatedCPU: "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand,-svm",
+		console:     "ttyS0", pvh: true,
+	},
+	"arm64": {
+		program: "qemu-system-aarch64", debianPackage: "qemu-system-arm",
+		machine:     "virt,gic-version=max,usb=off",
+		emulatedCPU: "cortex-a72",
+		console:     "ttyAMA0",
+	},
+}
+
+// commandLine gives a machine two disks, a source of randomness, a console and
+// the stream, and no other device.
+func commandLine(b board, spec hypervisor.Spec) []string {
+	return slices.Concat(
+		confinement(),
+		processors(b, spec),
+		kernel(b, spec),
+		rootDisk(spec.Root),
+		scratchDisk(spec.Scratch, spec.Disposable),
+		[]string{"-device", "virtio-rng-pci,max-bytes=4096,period=1000"},
+		channels(),
+	)
+}
+
+func confinement() []string {
+	return []string{
+		"-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot",
+		"-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny",
+	}
+}
+
+func processors(b board, spec hypervisor.Spec) []string {
+	accel, cpu := spec.Accelerator, "host"
+	if accel == tcg {
+		accel, cpu = "tcg,thread=multi,tb-size=512", b.emulatedCPU
+	} else if b.pvh {
+		// A guest has no use for a hypervisor of its own, which is much code to attack.
+		cpu += ",-vmx,-svm"
+	}
+	return []string{
+		"-name", "belljar-" + escape(spec.ID),
+		// Merged pages would let one guest learn what another holds.
+		"-machine", b.machine + ",mem-merge=off,dump-guest-core=off",
+		"-accel", accel, "-cpu", cpu,
+		"-smp", strconv.Itoa(spec.CPUs), "-m", strconv.Itoa(spec.MemoryMB),
+	}
+}
+
+func kernel(b board, spec hypervisor.Spec) []string {
+	k := spec.Kernel
+	image := k.Image
+	if b.pvh {
+		image = cmp.Or(k.ELF, image)
+	}
+	cmdline := k.Cmdline + " console=" + b.console + " belljar.platform=qemu"
+	if spec.Accelerator == tcg {
+		// An emulated processor does not speculate, and its timers jump when the
+		// host is busy, which the kernel must not take for broken hardware.
+		cmdline += " mitigations=off no_timer_check tsc=reliable"
+	}
+	return []string{"-kernel", image, "-initrd", k.Initrd, "-append", cmdline}
+}
+
+func rootDisk(path string) []string {
+	return []string{
+		"-blockdev", "driver=file,node-name=root,read-only=on,filename=" + escape(path),
+		"-device", "virtio-blk-pci,drive=root,serial=root",
+	}
+}
+
+func scratchDisk(path string, disposable bool) []string {
+	noFlush := "off"
+	if disposable {
+		noFlush = "on"
+	}
+	return []string{
+		"-blockdev", "driver=file,node-name=scratch,discard=unmap,cache.no-flush=" + noFlush + ",filename=" + escape(path),
+		"-device", "virtio-blk-pci,drive=scratch,serial=scratch,werror=enospc",
+	}
+}
+
+func channels() []string {
+	return []string{
+		"-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
+		"-chardev", "socket,id=stream,server=on,wait=off,path=" + streamSocket,
+		"-device", "virtio-serial-pci,max_ports=2",
+		"-device", "virtserialport,chardev=stream,name=belljar",
+		"-chardev", "socket,id=monitor,server=on,wait=off,path=" + monitorSocket,
+		"-mon", "chardev=monitor,mode=control",
+	}
+}
+
+// escape keeps text from being read as further options.
+func escape(value string) string { return strings.ReplaceAll(value, ",", ",,") }
