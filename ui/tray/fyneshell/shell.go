@@ -57,6 +57,7 @@ func (s *shell) Show(menu tray.Menu) {
 	fyne.Do(func() {
 		s.menu.Items = menuItems(menu.Items, s.do)
 		s.desktop.SetSystemTrayMenu(s.menu)
+		announceMenu()
 		s.desktop.SetSystemTrayIcon(s.icons[menu.Mood])
 	})
 }
