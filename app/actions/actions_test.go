@@ -17,10 +17,13 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/settings"
 	"belljar/guest/wire"
 )
 
-var testLimits = Limits{Actions: 8, TextChars: 20, DragPoints: 5, Repeat: 10, ChordKeys: 4, WaitMS: 5000}
+var testLimits = new(settings.Config).
+	With(settings.BatchActions.Setting, 8).With(settings.TypeChars.Setting, 20).With(settings.DragPoints.Setting, 5).
+	With(settings.ActionRepeat.Setting, 10).With(settings.ChordKeys.Setting, 4).With(settings.WaitMS.Setting, 5000)
 
 // recorder notes what a Driver asks of a machine, one line for each call.
 type recorder struct {
@@ -84,7 +87,7 @@ func newDriver() (*Driver, *recorder) {
 
 func batch(t *testing.T, actions string) Batch {
 	t.Helper()
-	b := Batch{Limits: testLimits}
+	b := Batch{Config: testLimits}
 	if err := json.Unmarshal([]byte("["+actions+"]"), &b.Actions); err != nil {
 		t.Fatal(err)
 	}

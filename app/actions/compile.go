@@ -13,6 +13,7 @@ import (
 	"belljar/app/client"
 	"belljar/app/fault"
 	"belljar/app/keys"
+	"belljar/app/settings"
 	"belljar/guest/wire"
 )
 
@@ -28,7 +29,7 @@ type step struct {
 // compiler turns actions into steps for one screen.
 type compiler struct {
 	screen image.Rectangle
-	limits Limits
+	config *settings.Config
 }
 
 // kind is one type of action.
@@ -52,11 +53,11 @@ var kinds = map[string]kind{
 	client.ActionOpen:      {[]string{"target"}, compiler.open},
 }
 
-func compile(actions []client.Action, screen image.Rectangle, limits Limits) ([]step, error) {
-	if err := within(len(actions), limits.Actions, "batch_actions", "The number of actions"); err != nil {
+func compile(actions []client.Action, screen image.Rectangle, config *settings.Config) ([]step, error) {
+	if err := settings.BatchActions.Check(config, "The number of actions", len(actions)); err != nil {
 		return nil, err
 	}
-	c := compiler{screen: screen, limits: limits}
+	c := compiler{screen: screen, config: config}
 	steps := make([]step, len(actions))
 	for i, action := range actions {
 		var err error
@@ -133,7 +134,7 @@ func (c compiler) drag(a client.Action) (step, error) {
 	if len(a.Path) < 2 {
 		return step{}, invalid("A drag needs a path of two points or more.")
 	}
-	if err := within(len(a.Path), c.limits.DragPoints, "drag_points", "The number of points"); err != nil {
+	if err := settings.DragPoints.Check(c.config, "The number of points", len(a.Path)); err != nil {
 		return step{}, err
 	}
 	path := make([]image.Point, len(a.Path))
@@ -152,7 +153,7 @@ func (c compiler) scroll(a client.Action) (step, error) {
 		return step{}, invalid("A scroll needs dx or dy.").WithHint("They count notches of the wheel, positive right and down.")
 	}
 	for _, notches := range []int{a.DX, -max(a.DX, -math.MaxInt), a.DY, -max(a.DY, -math.MaxInt)} {
-		if err := within(notches, c.limits.Repeat, "action_repeat", "The number of notches (not pixels)"); err != nil {
+		if err := settings.ActionRepeat.Check(c.config, "The number of notches (not pixels)", notches); err != nil {
 			return step{}, err
 		}
 	}
@@ -167,7 +168,7 @@ func (c compiler) text(a client.Action) (step, error) {
 		return step{}, invalid("A type action needs text.")
 	}
 	text := lineEnds.Replace(strings.TrimPrefix(a.Text, "\ufeff"))
-	if err := within(utf8.RuneCountInString(text), c.limits.TextChars, "type_chars", "The number of characters"); err != nil {
+	if err := settings.TypeChars.Check(c.config, "The number of characters", utf8.RuneCountInString(text)); err != nil {
 		return step{}, err
 	}
 	for _, r := range text {
@@ -205,7 +206,7 @@ func (c compiler) wait(a client.Action) (step, error) {
 	if a.MS < 0 {
 		return step{}, invalid("A wait cannot be negative.")
 	}
-	return step{wait: time.Duration(a.MS) * time.Millisecond}, within(a.MS, c.limits.WaitMS, "wait_ms", "The wait in milliseconds")
+	return step{wait: time.Duration(a.MS) * time.Millisecond}, settings.WaitMS.Check(c.config, "The wait in milliseconds", a.MS)
 }
 
 func (c compiler) open(a client.Action) (step, error) {
@@ -216,7 +217,7 @@ func (c compiler) open(a client.Action) (step, error) {
 	if strings.ContainsRune(target, 0) {
 		return step{}, invalid("A target cannot hold a NUL character.")
 	}
-	return step{open: target}, nil
+	return step{open: target}, settings.CommandBytes.Check(c.config, "The target", len(target))
 }
 
 // aim moves the pointer to the action's x and y, if it has them.
@@ -250,7 +251,7 @@ func (c compiler) checkChord(chord []keys.Keysym, err error) ([]keys.Keysym, err
 	if err != nil {
 		return nil, err
 	}
-	return chord, within(len(chord), c.limits.ChordKeys, "chord_keys", "The number of keys held together")
+	return chord, settings.ChordKeys.Check(c.config, "The number of keys held together", len(chord))
 }
 
 // times checks a number of repetitions, which is 1 if left out.
@@ -258,7 +259,7 @@ func (c compiler) times(field string, n int) (int, error) {
 	if n < 0 {
 		return 0, invalid("The %s cannot be negative.", field)
 	}
-	return max(n, 1), within(n, c.limits.Repeat, "action_repeat", "The "+field)
+	return max(n, 1), settings.ActionRepeat.Check(c.config, "The "+field, n)
 }
 
 func buttonNamed(name string) (wire.Button, error) {

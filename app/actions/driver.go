@@ -10,6 +10,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/settings"
 	"belljar/guest/wire"
 )
 
@@ -54,7 +55,8 @@ func NewDriver(guest Guest, screen Screen) *Driver {
 // Batch is actions that nothing may come between.
 type Batch struct {
 	Actions []client.Action
-	Limits  Limits
+	// Config holds the limits.
+	Config *settings.Config
 	// Then, if set, ends the batch's turn, even if an action failed. It is
 	// where a screenshot sees this batch's work and no later one's.
 	Then func(context.Context) error
@@ -65,7 +67,7 @@ type Batch struct {
 // that was refused or cut short. After any failure, nothing stays held down.
 func (d *Driver) Run(ctx context.Context, batch Batch) ([]client.ActionResult, error) {
 	width, height := d.screen.Size()
-	steps, err := compile(batch.Actions, image.Rect(0, 0, width, height), batch.Limits)
+	steps, err := compile(batch.Actions, image.Rect(0, 0, width, height), batch.Config)
 	if err != nil {
 		d.ReleaseIfIdle(ctx)
 		return nil, err

@@ -28,6 +28,25 @@ var (
 	LogFiles          = limit("log_files", 5, "Rotated logs kept. Read when the daemon starts.")
 )
 
+// The caps on using a sandbox.
+var (
+	BatchActions    = limit("batch_actions", 256, "Actions in one batch.")
+	TypeChars       = limit("type_chars", 100_000, "Characters in one `type` action.")
+	ChordKeys       = limit("chord_keys", 16, "Keys in one chord or `hold`.")
+	ActionRepeat    = limit("action_repeat", 500, "A click's `count`, a key's `repeat`, and a scroll's notches on each axis.")
+	DragPoints      = limit("drag_points", 1000, "Points in a drag's `path`.")
+	WaitMS          = limit("wait_ms", 300_000, "Milliseconds of one `wait` action, and of a screenshot's `settle_ms` and `timeout_ms`.")
+	CommandBytes    = limit("command_bytes", 120<<10, "Size of a command with its arguments and `env`, or of an `open` target.")
+	OutputBytes     = limit("output_bytes", 1<<20, "Bytes kept of each of a command's stdout and stderr, unless it is streamed.")
+	Processes       = limit("processes", 64, "Background commands running in one sandbox.")
+	TerminalSide    = limit("terminal_side", 2000, "Columns or rows of a terminal.")
+	TerminalMessage = limit("terminal_message_bytes", 1<<20, "Size of one WebSocket message to a terminal.")
+	PathBytes       = limit("path_bytes", 4095, "Size of a path in a guest.")
+	FileMB          = limit("file_mb", 64<<10, "Size in MiB of a file put into or read from a guest.")
+	DirEntries      = limit("dir_entries", 10_000, "Entries in the listing of a folder.")
+	ClipboardBytes  = limit("clipboard_bytes", 4<<20, "Size of the clipboard's text.")
+)
+
 // Limit is a setting that caps a size, a count or a retention.
 type Limit struct{ Option[int] }
 
