@@ -91,7 +91,7 @@ func (h homeDir) spawn(executable string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(executable, "serve") //nolint:noctx,gosec // The daemon outlives its starter, who names the program.
+	cmd := exec.Command(executable, "serve")
 	cmd.Env = append(os.Environ(), "BELLJAR_HOME="+string(h))
 	if images := os.Getenv("BELLJAR_IMAGES"); images != "" {
 		if images, err = filepath.Abs(images); err != nil {
