@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"belljar/app/client"
+)
+
+func (a *app) shellCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:         "shell [NAME]",
+		Short:       "Open a shell in a sandbox",
+		Annotations: map[string]string{passesStatus: ""},
+	}
+	return onSandbox(cmd, 0, func(ctx context.Context, t target, _ []string) error {
+		code, err := a.shell(ctx, t)
+		if err == nil && a.json {
+			err = a.printJSON(map[string]int{"exit_code": code})
+		}
+		return cmp.Or(err, a.passStatus(code, false))
+	})
+}
+
+func (a *app) shell(ctx context.Context, t target) (code int, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	size := a.terminalSize()
+	guest, err := t.Terminal(ctx, t.ref, size.cols, size.rows)
+	if err != nil {
+		return 0, err
+	}
+	defer guest.Close()
+	if fd, ok := terminal(a.stdin); ok {
+		var before *term.State
+		if before, err = term.MakeRaw(fd); err != nil {
+			return 0, err
+		}
+		defer func() { err = cmp.Or(err, term.Restore(fd, before)) }()
+	}
+	if fd, ok := terminal(a.stdout); ok {
+		defer enableEscapes(fd)()
+		go a.followSize(ctx, guest, size)
+	}
+	go func() {
+		if _, err := io.Copy(guest, a.stdin); err == nil {
+			// Ctrl-D ends the shell with its input. The reader reports a failure.
+			_, _ = guest.Write([]byte{4})
+		}
+	}()
+	_, err = io.Copy(a.stdout, guest)
+	return guest.ExitCode(), err
+}
+
+type terminalSize struct{ cols, rows int }
+
+func (a *app) terminalSize() terminalSize {
+	if fd, ok := terminal(a.stdout); ok {
+		if cols, rows, err := term.GetSize(fd); err == nil && cols > 0 && rows > 0 {
+			return terminalSize{cols, rows}
+		}
+	}
+	return terminalSize{80, 24}
+}
+
+func (a *app) followSize(ctx context.Context, guest *client.Terminal, last terminalSize) {
+	watchSize(ctx, func() {
+		if size := a.terminalSize(); size != last && guest.Resize(size.cols, size.rows) == nil {
+			last = size
+		}
+	})
+}
