@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"net"
 	"time"
 )
@@ -20,7 +21,11 @@ type Options struct {
 	Executable string
 }
 
-const healthTimeout = 10 * time.Second
+const (
+	connectTimeout = 2 * time.Minute
+	healthTimeout  = 20 * time.Second
+	pollInterval   = 20 * time.Millisecond
+)
 
 // Connect returns a client of the home's daemon. If there is none and
 // options.Start is false, the error wraps [ErrNotRunning]. So do the errors of
@@ -30,9 +35,14 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, err := home.find(ctx)
-	if err != nil && options.Start {
-		e, err = home.start(ctx, options.Executable)
+	bounded, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	e, err := home.find(bounded)
+	if errors.Is(err, ErrNotRunning) && options.Start {
+		e, err = home.start(bounded, options.Executable)
+	}
+	if ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
+		err = home.noAnswer()
 	}
 	if err != nil {
 		return nil, err
@@ -44,21 +54,33 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	return home.client(e, token), nil
 }
 
-// find returns the endpoint of the home's daemon, if it answers.
+// find returns the endpoint of the home's daemon once it answers. One that holds
+// the home but does not listen is on its way up or down, and is waited for.
 func (h homeDir) find(ctx context.Context) (endpoint, error) {
-	e := h.recorded()
-	if !h.current(e) {
-		return endpoint{}, notRunning()
+	for h.occupied() {
+		e := h.recorded()
+		if e.Version > endpointVersion {
+			return e, &Error{Code: CodeUnsupported, Detail: "The running daemon is a newer version of Belljar.", Hint: "Update this program."}
+		}
+		if h.current(e) {
+			if err := h.greet(ctx, e); !errors.Is(err, ErrNotRunning) && h.current(e) {
+				return e, err
+			}
+		}
+		if err := sleep(ctx, pollInterval); err != nil {
+			return e, err
+		}
 	}
+	return endpoint{}, notRunning()
+}
+
+func (h homeDir) greet(ctx context.Context, e endpoint) error {
 	c := h.client(e, "")
 	defer c.Close()
-	bounded, cancel := context.WithTimeout(ctx, healthTimeout)
+	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
-	_, err := c.Health(bounded)
-	if bounded.Err() != nil && ctx.Err() == nil {
-		err = h.noAnswer()
-	}
-	return e, err
+	_, err := c.Health(ctx)
+	return err
 }
 
 // client makes every new connection prove that the daemon still runs, for

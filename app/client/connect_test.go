@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -172,6 +173,30 @@ func TestAMissingProgramIsNamed(t *testing.T) {
 	dir := t.TempDir()
 	_, err := Connect(t.Context(), Options{Home: dir, Start: true, Executable: filepath.Join(dir, "nowhere")})
 	if !IsCode(err, CodeUnavailable) || !strings.Contains(err.Error(), "nowhere") {
+		t.Fatal(err)
+	}
+}
+
+func TestConnectWaitsForADaemonOnItsWayDown(t *testing.T) {
+	h := homeDir(t.TempDir())
+	lock := flock.New(h.path(daemonLockFile))
+	if err := lock.Lock(); err != nil {
+		t.Fatal(err)
+	}
+	time.AfterFunc(5*pollInterval, func() { _ = lock.Close() })
+	if _, err := Connect(t.Context(), Options{Home: string(h)}); !errors.Is(err, ErrNotRunning) || h.occupied() {
+		t.Fatalf("it returned early, with %v", err)
+	}
+}
+
+func TestANewerDaemonIsRefused(t *testing.T) {
+	h := homeDir(t.TempDir())
+	lock := flock.New(h.path(daemonLockFile))
+	defer lock.Close()
+	if err := errors.Join(lock.Lock(), os.WriteFile(h.path(endpointFile), []byte(`{"version":2,"url":[]}`), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Connect(t.Context(), startOptions(t, h)); !IsCode(err, CodeUnsupported) {
 		t.Fatal(err)
 	}
 }

@@ -43,16 +43,26 @@ func (h homeDir) path(name string) string { return filepath.Join(string(h), name
 
 // endpoint is where a daemon said that it listens.
 type endpoint struct {
-	URL string `json:"url"`
-	PID int    `json:"pid"`
+	Version int    `json:"version"`
+	URL     string `json:"url"`
+	PID     int    `json:"pid"`
 }
+
+// endpointVersion is the newest format of endpoint.json that this client knows.
+const endpointVersion = 1
 
 // recorded returns the content of endpoint.json, which may be left over from a
 // daemon that crashed. It is zero if the file is missing or damaged.
 func (h homeDir) recorded() endpoint {
 	var e endpoint
 	data, err := os.ReadFile(h.path(endpointFile))
-	if err != nil || json.Unmarshal(data, &e) != nil || e.PID <= 0 || !isLoopback(e.URL) {
+	if err == nil {
+		err = json.Unmarshal(data, &e)
+	}
+	if e.Version > endpointVersion {
+		return endpoint{Version: e.Version}
+	}
+	if err != nil || e.PID <= 0 || !isLoopback(e.URL) {
 		return endpoint{}
 	}
 	return e
@@ -70,7 +80,7 @@ func isLoopback(rawURL string) bool {
 // current reports whether e is the endpoint of a daemon that runs now. It does
 // not ask the port: after a crash any program may have it and say anything.
 func (h homeDir) current(e endpoint) bool {
-	return e != endpoint{} && h.recorded() == e && processExists(e.PID) && h.occupied()
+	return e.PID > 0 && h.recorded() == e && processExists(e.PID) && h.occupied()
 }
 
 // occupied reports whether a daemon is starting, running or stopping.

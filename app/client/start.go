@@ -13,24 +13,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-const (
-	startTimeout = 2 * time.Minute
-	pollInterval = 20 * time.Millisecond
-)
-
-// start returns the endpoint of a daemon that answers, starting one if need be.
+// start lets one client start the daemon, and the others find it running.
 func (h homeDir) start(ctx context.Context, executable string) (endpoint, error) {
-	bounded, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	e, err := h.startInTurn(bounded, executable)
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		err = h.noAnswer()
-	}
-	return e, err
-}
-
-// startInTurn lets one client start the daemon, and the others find it running.
-func (h homeDir) startInTurn(ctx context.Context, executable string) (endpoint, error) {
 	if err := os.MkdirAll(string(h), 0o700); err != nil {
 		return endpoint{}, cannotStart(err)
 	}
@@ -39,21 +23,16 @@ func (h homeDir) startInTurn(ctx context.Context, executable string) (endpoint, 
 	if _, err := turn.TryLockContext(ctx, pollInterval); err != nil {
 		return endpoint{}, cannotStart(err)
 	}
-	for {
-		if e, err := h.find(ctx); err == nil {
-			return e, nil
-		}
-		// A daemon that holds the home but does not answer is on its way up or
-		// down. One may also be started by hand just ahead of ours.
-		if !h.occupied() {
-			if err := h.launch(ctx, executable); err != nil && !h.occupied() {
-				return endpoint{}, err
-			}
-		}
-		if err := sleep(ctx, pollInterval); err != nil {
-			return endpoint{}, err
-		}
+	if e, err := h.find(ctx); !errors.Is(err, ErrNotRunning) {
+		return e, err
 	}
+	failure := h.launch(ctx, executable)
+	// Ours may have failed only because one was started by hand just ahead of it.
+	e, err := h.find(ctx)
+	if errors.Is(err, ErrNotRunning) && failure != nil {
+		err = failure
+	}
+	return e, err
 }
 
 // launch runs `belljar serve` and returns once an endpoint is announced.
