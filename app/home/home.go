@@ -59,6 +59,9 @@ func (h Home) AgentToken() string { return h.path("agent.token") }
 // Tokens is the file that holds the hashes of the other agent tokens.
 func (h Home) Tokens() string { return h.path("tokens.json") }
 
+// ViewerLinks is the file that holds the hashes of the viewer links' tickets.
+func (h Home) ViewerLinks() string { return h.path("viewer-links.json") }
+
 // Sandboxes holds one folder for each sandbox.
 func (h Home) Sandboxes() string { return h.path("sandboxes") }
 

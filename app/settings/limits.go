@@ -47,6 +47,12 @@ var (
 	ClipboardBytes  = limit("clipboard_bytes", 4<<20, "Size of the clipboard's text.")
 )
 
+// The caps on viewers.
+var (
+	ViewerLinks    = limit("viewer_links", 64, "Viewer links in use that one token has made for one sandbox.")
+	ViewersPerLink = limit("viewers_per_link", 16, "Viewers open on one link.")
+)
+
 // Limit is a setting that caps a size, a count or a retention.
 type Limit struct{ Option[int] }
 

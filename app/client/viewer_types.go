@@ -1,0 +1,54 @@
+package client
+
+// The subprotocols of the viewer's WebSockets. A browser cannot set their
+// headers, so it also offers TicketProtocol followed by its ticket or key.
+const (
+	ViewerStateProtocol  = "belljar.viewer" // GET S/viewer/state: each text message is a ViewerMessage
+	ViewerScreenProtocol = "belljar.rfb"    // GET S/viewer/screen: RFB 3.8 in binary messages
+	TicketProtocol       = "belljar.ticket."
+)
+
+// ViewerGrants is what the holder of a viewer link may do.
+type ViewerGrants struct {
+	ViewOnly  bool `json:"view_only"`
+	Clipboard bool `json:"clipboard"`
+	Files     bool `json:"files"`
+	Terminal  bool `json:"terminal"`
+	Owner     bool `json:"owner"`
+}
+
+// ViewerSession is one open viewer: the answer to POST S/viewer/sessions,
+// which takes a link's ticket as its bearer token.
+type ViewerSession struct {
+	Key    string       `json:"key" doc:"Works as the ticket does, and past its expiry while the viewer stays open."`
+	Grants ViewerGrants `json:"grants"`
+}
+
+// ViewerState is the part of a Sandbox that a viewer may know.
+type ViewerState struct {
+	Name             string    `json:"name"`
+	Phase            Phase     `json:"phase"`
+	Suspended        bool      `json:"suspended"`
+	Progress         *Progress `json:"progress,omitempty"`
+	StopReason       string    `json:"stop_reason,omitempty"`
+	Failed           bool      `json:"failed"`
+	Accelerator      string    `json:"accelerator"`
+	HardwareIsolated bool      `json:"hardware_isolated"`
+	Screen           Screen    `json:"screen"`
+}
+
+// The types of ViewerMessage. There may be more.
+const (
+	ViewerStateChanged = "state"   // State; always the first
+	ViewerPointer      = "pointer" // At: the pointer moved
+	ViewerClick        = "click"   // At: a batch of actions pressed a button
+	ViewerEnd          = "end"     // Error: why this viewer cannot come back
+)
+
+// ViewerMessage is one item of a viewer's state stream.
+type ViewerMessage struct {
+	Type  string       `json:"type"`
+	State *ViewerState `json:"state,omitempty"`
+	At    *Point       `json:"at,omitempty"`
+	Error *StreamError `json:"error,omitempty"`
+}
