@@ -1,0 +1,48 @@
+import { type Call, call, parse } from "./http";
+import { sandboxPath } from "./session";
+import type { Dir, Session } from "./types";
+
+/** The routes of the one sandbox that a session opens. */
+export class SandboxApi {
+  constructor(private readonly session: Session) {}
+
+  async list(path: string): Promise<Dir> {
+    return parse(await this.call("GET", "dir", { path }));
+  }
+
+  download(path: string, options: Call): Promise<Blob> {
+    return this.call("GET", "files", { path }, options);
+  }
+
+  async upload(path: string, file: Blob, options: Call): Promise<void> {
+    const body = file.slice(0, file.size, "application/octet-stream");
+    await this.call("PUT", "files", { path }, { ...options, body });
+  }
+
+  async clipboard(): Promise<string> {
+    return (await parse<{ text: string }>(await this.call("GET", "clipboard"))).text;
+  }
+
+  async setClipboard(text: string): Promise<void> {
+    const body = new Blob([JSON.stringify({ text })], { type: "application/json" });
+    await this.call("PUT", "clipboard", {}, { body });
+  }
+
+  /** A browser cannot set a WebSocket's headers, so the key goes as a second subprotocol. */
+  socket(route: string, protocol: string, query: Record<string, string> = {}): WebSocket {
+    const url = this.url(route, query).replace(/^http/, "ws");
+    const socket = new WebSocket(url, [protocol, `belljar.ticket.${this.session.key}`]);
+    socket.binaryType = "arraybuffer";
+    return socket;
+  }
+
+  private call(method: string, route: string, query: Record<string, string> = {}, options?: Call) {
+    return call(this.session.key, method, this.url(route, query), options);
+  }
+
+  private url(route: string, query: Record<string, string>): string {
+    const url = new URL(`${sandboxPath}/${route}`, location.origin);
+    url.search = new URLSearchParams(query).toString();
+    return url.href;
+  }
+}
