@@ -91,10 +91,10 @@ func (r *Reader) Position() string {
 }
 
 // Next waits for events. If some are no longer kept, one of type reset stands
-// for all up to now. Those that came before ctx ended are still returned.
-func (r *Reader) Next(ctx context.Context) ([]client.Event, error) {
+// for all up to now. It returns none only when ctx has ended and all are read.
+func (r *Reader) Next(ctx context.Context) []client.Event {
 	for {
-		ended := ctx.Err()
+		ended := ctx.Err() != nil
 		entries, changed := r.take()
 		var events []client.Event
 		for _, e := range entries {
@@ -102,11 +102,8 @@ func (r *Reader) Next(ctx context.Context) ([]client.Event, error) {
 				events = append(events, e.event)
 			}
 		}
-		if len(events) > 0 {
-			return events, nil
-		}
-		if ended != nil {
-			return nil, ended
+		if len(events) > 0 || ended {
+			return events
 		}
 		select {
 		case <-changed:

@@ -1,0 +1,200 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"belljar/app/fault"
+	"belljar/app/sandbox"
+	"belljar/app/settings"
+	"belljar/app/tokens"
+)
+
+// ticketProtocol starts the WebSocket subprotocol that carries a credential,
+// since a browser cannot give a WebSocket an Authorization header.
+const ticketProtocol = "belljar.ticket."
+
+// ticket is what a viewer's credential stands for.
+type ticket struct {
+	sandboxID string
+	// maker made the link, which never reaches further than its maker does.
+	maker  *tokens.Caller
+	grants []Grant
+	// life ends when the link is revoked.
+	life context.Context
+	// link is for the viewer's own routes.
+	link any
+}
+
+// pass is what the gate found out about a request.
+type pass struct {
+	route   string
+	caller  *tokens.Caller
+	ticket  *ticket
+	sandbox *sandbox.Sandbox
+}
+
+type passKey struct{}
+
+func passOf(ctx context.Context) *pass {
+	if p, ok := ctx.Value(passKey{}).(*pass); ok {
+		return p
+	}
+	return &pass{}
+}
+
+// callerOf is the holder of the request's token, or the maker of its ticket.
+func callerOf(ctx context.Context) *tokens.Caller { return passOf(ctx).caller }
+
+// ticketOf is nil unless the request came with a viewer ticket.
+func ticketOf(ctx context.Context) *ticket { return passOf(ctx).ticket }
+
+// sandboxOf is the sandbox that {ref} names. The caller may use it, and ctx ends
+// as soon as that is no longer so.
+func sandboxOf(ctx context.Context) *sandbox.Sandbox { return passOf(ctx).sandbox }
+
+// requireOwner guards an owner-only field. A ticket never passes.
+func requireOwner(ctx context.Context, what string) error {
+	if p := passOf(ctx); p.ticket == nil && p.caller != nil && p.caller.Owner {
+		return nil
+	}
+	return fault.New(fault.Forbidden, "Only the owner can use %s.", what).WithHint("It needs the token in owner.token.")
+}
+
+// ServeHTTP checks Host and Origin before any routing.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	// A guest's file must never run as a page of this origin.
+	header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
+
+	x, r := s.newExchange(w, r)
+	defer s.recoverPanic(x, r)
+	if err := s.checkOrigin(r); err != nil {
+		s.fail(x, r, err)
+		return
+	}
+	s.mux.ServeHTTP(x, r)
+}
+
+// checkOrigin keeps web pages out, whether they call across origins or rebind
+// their own name to loopback.
+func (s *Server) checkOrigin(r *http.Request) error {
+	port := ":" + strconv.Itoa(int(s.Address.Port()))
+	host := strings.ToLower(r.Host)
+	if own := []string{s.Address.String(), "localhost" + port}; !slices.Contains(own, host) && !slices.Contains(own, host+":80") {
+		return fault.New(fault.Forbidden, "The request's Host is not this daemon's address.").WithHint("Use %s.", s.URL())
+	}
+	for _, origin := range r.Header.Values("Origin") {
+		if strings.ToLower(origin) != "http://"+host {
+			return fault.New(fault.Forbidden, "Web pages of other origins cannot call Belljar.")
+		}
+	}
+	return nil
+}
+
+// guard lets through the requests that have the access which a route needs.
+func (s *Server) guard(need access, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p := &pass{route: r.Pattern}
+		r = r.WithContext(context.WithValue(r.Context(), passKey{}, p))
+		if need.role == RolePublic {
+			next.ServeHTTP(w, r)
+			return
+		}
+		if err := s.admit(p, need, r); err != nil {
+			s.fail(w, r, err)
+			return
+		}
+		defer p.caller.OpenCalls.Add(-1)
+		if open, config := p.caller.OpenCalls.Add(1), s.config(); !p.caller.Owner && int(open) > settings.OpenCalls.In(config) {
+			s.fail(w, r, settings.OpenCalls.Refusal(config, fault.NoCapacity, "The number of this token's open calls"))
+			return
+		}
+		ctx, release := p.bind(r.Context())
+		defer release()
+		if ctx.Err() != nil {
+			s.fail(w, r, context.Cause(ctx))
+			return
+		}
+		defer exchangeOf(w).endWith(ctx)()
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
+}
+
+func (s *Server) admit(p *pass, need access, r *http.Request) (err error) {
+	if err := s.identify(p, credential(r)); err != nil {
+		return err
+	}
+	switch {
+	case p.ticket != nil && (need.grant == "" || !slices.Contains(p.ticket.grants, need.grant)):
+		return fault.New(fault.Forbidden, "This viewer link does not allow that.").WithHint("Ask for a link that does.")
+	case need.role == RoleOwner && !p.caller.Owner:
+		return requireOwner(r.Context(), "this route")
+	case !strings.Contains(r.Pattern, sandboxPath):
+		return nil
+	}
+	p.sandbox, err = s.Sandboxes.Find(p.caller, r.PathValue("ref"))
+	// The answer is the same whether or not the maker has a sandbox of that name.
+	if p.ticket != nil && r.PathValue("ref") != p.ticket.sandboxID && (err != nil || p.sandbox.ID() != p.ticket.sandboxID) {
+		return fault.New(fault.Forbidden, "This viewer link is for another sandbox.")
+	}
+	return err
+}
+
+func (s *Server) identify(p *pass, secret string) error {
+	const hint = "Send `Authorization: Bearer TOKEN`, with the content of agent.token or owner.token from Belljar's home folder."
+	if secret == "" {
+		return fault.New(fault.Unauthorized, "The request has no token.").WithHint(hint)
+	}
+	if p.caller = s.Tokens.Verify(secret); p.caller != nil {
+		return nil
+	}
+	if s.redeem != nil {
+		t, err := s.redeem(secret)
+		if err != nil {
+			return err
+		}
+		if t != nil {
+			p.ticket, p.caller = t, t.maker
+			return nil
+		}
+	}
+	return fault.New(fault.Unauthorized, "The token is not valid.").WithHint(hint)
+}
+
+// credential is the request's token or ticket. It is never in the URL.
+func credential(r *http.Request) string {
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(secret)
+	}
+	for _, list := range r.Header.Values("Sec-WebSocket-Protocol") {
+		for protocol := range strings.SplitSeq(list, ",") {
+			if secret, ok := strings.CutPrefix(strings.TrimSpace(protocol), ticketProtocol); ok {
+				return secret
+			}
+		}
+	}
+	return ""
+}
+
+// bind returns a context that ends as soon as anything that let the request in
+// is taken back.
+func (p *pass) bind(ctx context.Context) (context.Context, func()) {
+	ctx, leaveCaller := sandbox.Within(ctx, p.caller.Context())
+	leaveTicket, leaveSandbox := func() {}, func() {}
+	if p.ticket != nil {
+		ctx, leaveTicket = sandbox.Within(ctx, p.ticket.life)
+	}
+	if p.sandbox != nil {
+		ctx, leaveSandbox = p.sandbox.Access(ctx, p.caller)
+	}
+	return ctx, func() { leaveSandbox(); leaveTicket(); leaveCaller() }
+}

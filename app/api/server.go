@@ -1,0 +1,77 @@
+// Package api serves the daemon's HTTP API. Every request passes one gate, and
+// every route is registered with the access that it needs.
+package api
+
+import (
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"net/netip"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"belljar/app/client"
+	"belljar/app/events"
+	"belljar/app/image"
+	"belljar/app/sandbox"
+	"belljar/app/settings"
+	"belljar/app/tokens"
+)
+
+// Options are what a Server serves.
+type Options struct {
+	// Address is the loopback address that the server listens on.
+	Address   netip.AddrPort
+	Sandboxes *sandbox.Manager
+	Tokens    *tokens.Store
+	Events    *events.Bus
+	Images    *image.Store
+	Settings  *settings.Source
+	// Viewer holds the viewer's static files. It may be nil.
+	Viewer fs.FS
+	// Quit asks the daemon to end, and does not wait for it.
+	Quit func()
+	Log  *slog.Logger
+}
+
+// Server is the API's http.Handler.
+type Server struct {
+	Options
+	mux    *http.ServeMux
+	huma   huma.API
+	routes []Route
+	// redeem checks a credential that is no token. The viewer's routes set it.
+	redeem func(secret string) (*ticket, error)
+}
+
+// New returns a server with every route registered.
+func New(options Options) *Server {
+	s := &Server{Options: options, mux: http.NewServeMux()}
+	s.huma = huma.NewAPI(humaConfig(), humago.NewAdapter(s.mux, ""))
+	s.mux.Handle("/", s.guard(anyToken, http.HandlerFunc(s.noRoute)))
+
+	s.registerDaemon()
+	s.registerTokens()
+	s.registerEvents()
+	s.registerSandboxes()
+	return s
+}
+
+// URL is the server's base URL.
+func (s *Server) URL() string { return "http://" + s.Address.String() }
+
+// config is the settings as they are now, or were when last sound.
+func (s *Server) config() *settings.Config { return s.Settings.Latest() }
+
+// humaConfig leaves out huma's own routes, which would bypass the route table,
+// and the $schema links that it would add to every body.
+func humaConfig() huma.Config {
+	config := huma.DefaultConfig("Belljar", client.Version)
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.Info.Description = "Disposable desktops in virtual machines, for computer-use agents."
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
+		securityScheme: {Type: "http", Scheme: "bearer", Description: "owner.token, agent.token or a token from POST /v1/tokens."},
+	}
+	return config
+}

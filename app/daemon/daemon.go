@@ -1,0 +1,162 @@
+// Package daemon puts the parts of Belljar together and runs them.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"gopkg.in/natefinch/lumberjack.v2"
+
+	"belljar/app/api"
+	"belljar/app/client"
+	"belljar/app/events"
+	"belljar/app/fault"
+	"belljar/app/home"
+	"belljar/app/image"
+	"belljar/app/machine"
+	"belljar/app/sandbox"
+	"belljar/app/settings"
+	"belljar/app/tokens"
+	"belljar/hypervisor"
+)
+
+// Options say how a daemon runs.
+type Options struct {
+	// Home is the folder for its state. The default is that of home.Default.
+	Home string
+	// Listen is a loopback address. The default is DefaultAddress, or a free
+	// port if that is taken.
+	Listen   string
+	Backends []hypervisor.Backend
+	// Viewer holds the viewer's static files.
+	Viewer fs.FS
+	// Ready, if set, is called once the API answers.
+	Ready func(url string)
+}
+
+// Run serves until ctx ends or the owner asks it to quit. By the time it
+// returns, no sandbox is running.
+func Run(ctx context.Context, options Options) error {
+	address, err := parseListen(options.Listen)
+	if err != nil {
+		return err
+	}
+	h, err := home.At(options.Home)
+	if err != nil {
+		return err
+	}
+	unlock, err := lockHome(ctx, h)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	source, err := settings.Open(h.Config())
+	if err != nil {
+		return err
+	}
+	config := source.Latest()
+	logFile := &lumberjack.Logger{Filename: h.Log(), MaxSize: settings.LogFileMB.In(config), MaxBackups: settings.LogFiles.In(config)}
+	defer logFile.Close()
+	log := slog.New(slog.NewTextHandler(logFile, nil))
+
+	listener, err := listen(address, options.Listen == "", log)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	d := &daemon{options: options, home: h, settings: source, log: log}
+	if err = d.run(ctx, listener); err != nil {
+		log.Error("the daemon failed", "error", err)
+	}
+	return err
+}
+
+type daemon struct {
+	options  Options
+	home     home.Home
+	settings *settings.Source
+	log      *slog.Logger
+}
+
+func (d *daemon) run(ctx context.Context, listener *net.TCPListener) error {
+	ctx, quit := context.WithCancel(ctx)
+	defer quit()
+	server, err := d.assemble(ctx, listener, quit)
+	if err != nil {
+		return err
+	}
+	failed, stopServing := d.serve(server, listener)
+	// The API outlasts the sandboxes, so that clients hear how they ended.
+	defer stopServing()
+	defer server.Sandboxes.Close()
+
+	if err := writeEndpoint(d.home, server.URL()); err != nil {
+		return err
+	}
+	defer os.Remove(d.home.Endpoint())
+	d.log.Info("listening", "url", server.URL(), "version", client.Version, "pid", os.Getpid())
+	if d.options.Ready != nil {
+		d.options.Ready(server.URL())
+	}
+	select {
+	case <-ctx.Done():
+		d.log.Info("quitting")
+		return nil
+	case err := <-failed:
+		return fmt.Errorf("serving the API: %w", err)
+	}
+}
+
+func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit func()) (*api.Server, error) {
+	store, err := tokens.Open(d.home)
+	if err != nil {
+		return nil, err
+	}
+	images := image.NewStore(d.home.Images())
+	bus := events.NewBus(func() int { return settings.EventsKept.In(d.settings.Latest()) })
+	launcher := machine.NewLauncher(machine.Options{Backends: d.options.Backends, Images: images, Owner: d.home.Sandboxes(), Log: d.log})
+	sandboxes, err := sandbox.Open(ctx, sandbox.Options{Dir: d.home.Sandboxes(), Launcher: launcher, Settings: d.settings, Events: bus, Log: d.log})
+	if err != nil {
+		return nil, err
+	}
+	return api.New(api.Options{
+		Address: addressOf(listener), Sandboxes: sandboxes, Tokens: store, Events: bus, Images: images,
+		Settings: d.settings, Viewer: d.options.Viewer, Quit: quit, Log: d.log,
+	}), nil
+}
+
+// serve has no time-out on a whole request, as a create or an upload may take
+// any time. The API times each read and write instead.
+func (d *daemon) serve(handler http.Handler, listener net.Listener) (failed <-chan error, stop func()) {
+	calls, endCalls := context.WithCancelCause(context.Background())
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    settings.HeaderBytes.In(d.settings.Latest()),
+		BaseContext:       func(net.Listener) context.Context { return calls },
+		ErrorLog:          slog.NewLogLogger(d.log.Handler(), slog.LevelWarn),
+
+		DisableGeneralOptionsHandler: true,
+	}
+	failure := make(chan error, 1)
+	var serving sync.WaitGroup
+	serving.Go(func() { failure <- server.Serve(listener) })
+	return failure, func() {
+		endCalls(fault.New(fault.Unavailable, "Belljar has quit."))
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		if errors.Is(server.Shutdown(ctx), context.DeadlineExceeded) {
+			_ = server.Close()
+		}
+		serving.Wait()
+	}
+}

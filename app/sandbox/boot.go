@@ -1,0 +1,148 @@
+package sandbox
+
+import (
+	"context"
+	"time"
+
+	"belljar/app/client"
+	"belljar/app/fault"
+	"belljar/app/machine"
+	"belljar/app/settings"
+)
+
+// Stop reasons that are not a machine's or a boot's own failure.
+const (
+	reasonQuit       = "Belljar quit. Resume the sandbox to start it again; its files are kept."
+	reasonDaemonDied = "Belljar ended unexpectedly while the sandbox was running. Resume it to start it again; its files are kept."
+	reasonDeleted    = "It was deleted."
+	reasonIdle       = "It expired after going unused for its idle_s."
+	reasonLifetime   = "It reached the end of its lifetime."
+	reasonWentAlong  = "Belljar quit, and the sandbox was not persistent."
+)
+
+func firstStep(c *claim) *client.Progress {
+	if c.waiting() {
+		return &client.Progress{Step: "Waiting for free memory or disk space"}
+	}
+	return &client.Progress{Step: "Preparing"}
+}
+
+// boot takes a sandbox that is provisioning to ready, or else to stopped with
+// the reason. It needs the turn.
+func (s *Sandbox) boot(c *claim) error {
+	began := time.Now()
+	r, err := s.startMachine(c)
+	if err != nil {
+		if s.life.Err() != nil {
+			return s.ended() // Whoever ended it says why, once they have the turn.
+		}
+		s.failed(fault.From(err))
+		return err
+	}
+	s.change(func() { s.run, s.phase, s.progress, s.idle = r, client.Ready, nil, 0 })
+	s.log.Info("ready", "after", time.Since(began).Round(time.Millisecond))
+	s.m.work.Go(func() { s.watch(r) })
+	return nil
+}
+
+func (s *Sandbox) startMachine(c *claim) (*run, error) {
+	if err := s.m.capacity.wait(s.life, c); err != nil {
+		return nil, err
+	}
+	config, err := s.m.settings.Current()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := s.plan(config)
+	if err != nil {
+		return nil, err
+	}
+	rec := s.record()
+	m, err := s.m.launcher.Boot(s.life, machine.Config{
+		Plan: plan, ID: s.id, Dir: s.dir(), Log: s.log,
+		CPUs: rec.CPUs, MemoryMB: rec.MemoryMB, DiskGB: rec.DiskGB, Env: rec.Env, Disposable: !rec.Persistent,
+		Screen:      client.Screen{Width: rec.ScreenWidth, Height: rec.ScreenHeight},
+		BootTimeout: seconds(settings.BootTimeoutS.In(config)),
+		HangTimeout: seconds(settings.HangTimeoutS.In(config)),
+	}, s.report)
+	if err != nil {
+		return nil, err
+	}
+	r := newRun(m)
+	if err := s.afterBoot(r); err != nil {
+		m.Kill()
+		return nil, err
+	}
+	return r, nil
+}
+
+// plan pins the image before a disk is made on top of it, and moves on to starting.
+func (s *Sandbox) plan(config *settings.Config) (machine.Plan, error) {
+	plan, err := s.m.launcher.Plan(s.life, planRequest(s.record(), config), s.report)
+	if err != nil {
+		return plan, err
+	}
+	return plan, s.updateAnd(func(r *record) {
+		r.Runtime, r.Accelerator, r.HardwareIsolated = plan.Runtime, plan.Accelerator, plan.HardwareIsolated
+		r.OS, r.ImageDigest = plan.OS, plan.Image.Digest
+	}, func() { s.phase = client.Starting })
+}
+
+func planRequest(rec record, config *settings.Config) machine.PlanRequest {
+	return machine.PlanRequest{Runtime: rec.Runtime, Image: rec.Image, Digest: rec.ImageDigest, Policy: policy(config)}
+}
+
+// report never lets the percentage go back.
+func (s *Sandbox) report(p client.Progress) {
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	if s.progress == nil {
+		return
+	}
+	if p.Percent = max(p.Percent, s.progress.Percent); p != *s.progress {
+		s.progress = &p
+		s.announce(client.EventProgress)
+	}
+}
+
+// watch turns a machine's own end into the sandbox's stop reason.
+func (s *Sandbox) watch(r *run) {
+	<-r.machine.Done()
+	failure := r.machine.Err()
+	if failure == nil {
+		return
+	}
+	s.m.mu.Lock()
+	r.endUses(stoppedError(s.rec.Name, inWords(failure), true))
+	s.m.mu.Unlock()
+
+	s.turn <- struct{}{}
+	defer s.endTurn()
+	if s.running() == r {
+		s.failed(failure)
+	}
+}
+
+func (s *Sandbox) failed(failure *fault.Error) {
+	s.log.Warn("stopped", "code", failure.Code, "reason", failure.Error())
+	s.stopped(inWords(failure), failure)
+}
+
+// stopped records that no machine runs. It needs the turn.
+func (s *Sandbox) stopped(reason string, failure *fault.Error) {
+	s.m.capacity.release(s.id)
+	s.note(func(r *record) { r.StopReason, r.Failed = reason, failure != nil }, func() {
+		s.run, s.phase, s.progress, s.failure, s.idle = nil, client.Stopped, nil, failure, 0
+	})
+}
+
+func (s *Sandbox) running() *run {
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	return s.run
+}
+
+// ended is why the sandbox's life is over.
+func (s *Sandbox) ended() error { return context.Cause(s.life) }
+
+func seconds(n int) time.Duration { return time.Duration(n) * time.Second }

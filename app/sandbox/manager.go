@@ -1,0 +1,156 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"belljar/app/client"
+	"belljar/app/events"
+	"belljar/app/fault"
+	"belljar/app/home"
+	"belljar/app/machine"
+	"belljar/app/settings"
+)
+
+// Options are what a Manager works with.
+type Options struct {
+	// Dir holds one folder for each sandbox. Nothing else may use it.
+	Dir      string
+	Launcher *machine.Launcher
+	Settings *settings.Source
+	Events   *events.Bus
+	Log      *slog.Logger
+}
+
+// Manager holds the sandboxes of one home.
+type Manager struct {
+	dir      string
+	launcher *machine.Launcher
+	settings *settings.Source
+	events   *events.Bus
+	log      *slog.Logger
+	capacity *ledger
+	// warnings name the folders that could not be read at the start.
+	warnings []string
+
+	// creating admits one create at a time, so that its checks still hold when
+	// the sandbox is listed. It is taken before mu.
+	creating sync.Mutex
+
+	mu        sync.Mutex
+	sandboxes map[string]*Sandbox
+	closed    bool
+
+	// work counts the manager's goroutines.
+	work      sync.WaitGroup
+	stopClock context.CancelFunc
+	closeOnce sync.Once
+}
+
+var errQuitting = fault.New(fault.Unavailable, "Belljar is quitting.").WithHint("Start it again with `belljar up` or `belljar serve`.")
+
+// Open clears away what an earlier daemon left behind, and lists its persistent
+// sandboxes as stopped.
+func Open(ctx context.Context, options Options) (*Manager, error) {
+	m := &Manager{
+		dir: options.Dir, launcher: options.Launcher, settings: options.Settings, events: options.Events, log: options.Log,
+		sandboxes: map[string]*Sandbox{},
+	}
+	m.capacity = newLedger(m.measureHost)
+	if err := os.MkdirAll(m.dir, 0o700); err != nil {
+		return nil, err
+	}
+	// A leftover machine must not be writing a disk that a new one boots from.
+	if err := m.launcher.Reap(ctx); err != nil {
+		return nil, fmt.Errorf("stopping the machines of an earlier daemon: %w", err)
+	}
+	entries, err := os.ReadDir(m.dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if validID.MatchString(entry.Name()) {
+			m.adopt(entry.Name())
+		}
+	}
+	clock, stop := context.WithCancel(context.Background())
+	m.stopClock = stop
+	m.work.Go(func() { m.keepTime(clock) })
+	return m, nil
+}
+
+func (m *Manager) adopt(id string) {
+	dir := filepath.Join(m.dir, id)
+	rec, err := readRecord(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		m.log.Info("removing an orphaned disk", "sandbox", id)
+		if err := os.RemoveAll(dir); err != nil {
+			m.warn(id, "is left over and cannot be removed", err, "Delete it by hand.")
+		}
+	case errors.Is(err, home.ErrNewer):
+		m.warn(id, "is left as it is", err, "Update Belljar to use it.")
+	case err != nil:
+		m.warn(id, "is left as it is", err, "Restore its "+recordFile+", or delete the folder.")
+	default:
+		if rec.StopReason == "" {
+			rec.StopReason, rec.Failed = reasonDaemonDied, true
+		}
+		m.sandboxes[id] = m.newSandbox(rec, client.Stopped)
+	}
+}
+
+func (m *Manager) warn(id, what string, err error, hint string) {
+	m.log.Warn("a sandbox's folder "+what, "sandbox", id, "error", err)
+	m.warnings = append(m.warnings, fmt.Sprintf("The folder sandboxes/%s in Belljar's home %s: %v. %s", id, what, err, hint))
+}
+
+// all returns the sandboxes, oldest first. It needs m.mu.
+func (m *Manager) all() []*Sandbox {
+	return slices.SortedFunc(maps.Values(m.sandboxes), func(a, b *Sandbox) int {
+		return cmp.Or(a.rec.CreatedAt.Compare(b.rec.CreatedAt), cmp.Compare(a.id, b.id))
+	})
+}
+
+// Doctor says what this computer can run under the present settings.
+func (m *Manager) Doctor(ctx context.Context) ([]client.Runtime, error) {
+	config, err := m.settings.Current()
+	if err != nil {
+		return nil, err
+	}
+	return m.launcher.Doctor(ctx, policy(config)), nil
+}
+
+func policy(config *settings.Config) machine.Policy {
+	return machine.Policy{Accelerator: settings.Accelerator.In(config), RequireIsolation: settings.RequireIsolation.In(config)}
+}
+
+// Close shuts persistent sandboxes down cleanly and deletes the others. Every
+// call returns when that is done.
+func (m *Manager) Close() {
+	m.closeOnce.Do(func() {
+		m.creating.Lock()
+		m.mu.Lock()
+		m.closed = true
+		all := m.all()
+		m.mu.Unlock()
+		m.creating.Unlock()
+
+		m.stopClock()
+		var closing sync.WaitGroup
+		for _, s := range all {
+			closing.Go(s.quit)
+		}
+		closing.Wait()
+		m.work.Wait()
+	})
+}

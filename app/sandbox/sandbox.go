@@ -1,0 +1,133 @@
+// Package sandbox runs the life of sandboxes: it creates, boots, suspends,
+// expires and deletes them, and decides who sees which.
+package sandbox
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"belljar/app/client"
+	"belljar/app/fault"
+	"belljar/app/tokens"
+)
+
+// Sandbox is one sandbox, from its creation until its files are gone.
+type Sandbox struct {
+	m   *Manager
+	id  string
+	log *slog.Logger
+
+	// life ends when the sandbox is being deleted, or the daemon quits.
+	life context.Context
+	end  context.CancelCauseFunc
+	// gone is closed once it is deleted, with goneErr set.
+	gone    chan struct{}
+	goneErr error
+	// turn is full during a boot, a stop or any other change to its machine.
+	turn chan struct{}
+	// saving orders changes to the record. It is taken before m.mu.
+	saving sync.Mutex
+
+	// The rest is guarded by m.mu.
+	rec      record
+	phase    client.Phase
+	progress *client.Progress
+	run      *run // nil unless the phase is ready
+	// failure is why it stopped, if nobody asked it to.
+	failure  *fault.Error
+	deleting bool
+	expiring bool
+	idle     time.Duration
+	// open ends when the sandbox is closed to agents other than its maker.
+	open      context.Context
+	closeOpen context.CancelCauseFunc
+	changed   chan struct{}
+}
+
+func (m *Manager) newSandbox(rec record, phase client.Phase) *Sandbox {
+	s := &Sandbox{
+		m: m, id: rec.ID, log: m.log.With("sandbox", rec.ID), rec: rec, phase: phase,
+		gone: make(chan struct{}), turn: make(chan struct{}, 1), changed: make(chan struct{}),
+	}
+	s.life, s.end = context.WithCancelCause(context.Background())
+	s.open, s.closeOpen = context.WithCancelCause(context.Background())
+	return s
+}
+
+// ID is never used for another sandbox.
+func (s *Sandbox) ID() string { return s.id }
+
+// Context ends when the sandbox is being deleted or the daemon quits, with a
+// *fault.Error as its cause.
+func (s *Sandbox) Context() context.Context { return s.life }
+
+// View is the sandbox as the API reports it.
+func (s *Sandbox) View() client.Sandbox {
+	view, _ := s.Watch()
+	return view
+}
+
+// Watch returns the View and a channel that is closed when it next changes.
+func (s *Sandbox) Watch() (client.Sandbox, <-chan struct{}) {
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	return s.view(), s.changed
+}
+
+func (s *Sandbox) dir() string { return filepath.Join(s.m.dir, s.id) }
+
+func (s *Sandbox) record() record {
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	return s.rec
+}
+
+// view needs m.mu.
+func (s *Sandbox) view() client.Sandbox {
+	r := s.rec
+	v := client.Sandbox{
+		ID: r.ID, Name: r.Name, Location: local, Kind: "vm",
+		Runtime: r.Runtime, Accelerator: r.Accelerator, HardwareIsolated: r.HardwareIsolated,
+		OS: r.OS, Image: r.Image, ImageDigest: r.ImageDigest,
+		Phase: s.phase, Progress: s.progress, Persistent: r.Persistent,
+		CreatedAt: r.CreatedAt, ExpiresAt: r.ExpiresAt, OnExpire: r.OnExpire, IdleS: r.IdleS,
+		CPUs: r.CPUs, MemoryMB: r.MemoryMB, DiskGB: r.DiskGB,
+		Screen: client.Screen{Width: r.ScreenWidth, Height: r.ScreenHeight},
+		Labels: map[string]string{}, Capabilities: []string{}, Agents: r.Agents,
+	}
+	maps.Copy(v.Labels, r.Labels)
+	if s.run != nil {
+		v.Suspended = s.run.suspended
+		v.Capabilities = append(v.Capabilities, s.run.machine.Capabilities()...)
+	}
+	if s.phase == client.Stopped {
+		v.StopReason, v.Failed = r.StopReason, r.Failed
+	}
+	return v
+}
+
+// change runs f under m.mu and announces the result.
+func (s *Sandbox) change(f func()) {
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	f()
+	s.announce(client.EventPhase)
+}
+
+// announce needs m.mu, which keeps events in the order of the changes.
+func (s *Sandbox) announce(kind string) {
+	then := s.rec
+	s.m.events.Publish(client.Event{Type: kind, Sandbox: new(s.view())}, func(c *tokens.Caller) bool {
+		return then.visibleTo(c) && s.record().visibleTo(c)
+	})
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// inWords is a failure as a stop reason.
+func inWords(f *fault.Error) string { return strings.TrimSpace(f.Detail + " " + f.Hint) }
