@@ -87,7 +87,7 @@ func (a *app) limitsCommand() *cobra.Command {
 			}
 			rows := [][]string{{"NAME", "VALUE", "MEANING"}}
 			for _, limit := range list.Limits {
-				rows = append(rows, []string{limit.Name, strconv.FormatInt(int64(limit.Value), 10), limit.Meaning})
+				rows = append(rows, []string{limit.Name, strconv.FormatInt(limit.Value, 10), limit.Meaning})
 			}
 			return a.table(list, rows)
 		}),

@@ -24,7 +24,7 @@ func readInput(ctx context.Context, c *client.Client, r io.Reader) ([]byte, erro
 		return nil, ctx.Err()
 	}
 	if int64(len(data)) > limit {
-		return nil, fault.New(fault.TooLarge, "The input is over the limit %s (%d bytes).", settings.RequestBytes.Name(), limit).
+		return nil, fault.New(fault.TooLarge, "The input is over the limit %s (%d bytes).", settings.RequestBytes.Key, limit).
 			WithHint("`belljar cp` copies files of any size.")
 	}
 	return data, err
@@ -36,8 +36,8 @@ func requestLimit(ctx context.Context, c *client.Client) (int64, error) {
 		return 0, err
 	}
 	for _, limit := range list.Limits {
-		if limit.Name == settings.RequestBytes.Name() {
-			return int64(limit.Value), nil
+		if limit.Name == settings.RequestBytes.Key {
+			return limit.Value, nil
 		}
 	}
 	return int64(settings.RequestBytes.In(&settings.Config{})), nil

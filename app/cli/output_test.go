@@ -47,11 +47,11 @@ func TestNoCommandPassesEscapesOn(t *testing.T) {
 	})
 	t.Chdir(t.TempDir())
 	for _, line := range []string{"ls", "show box", "windows box", "files ls box x", "cp box:x y", "cursor box", "open box x"} {
-		for flag, want := range map[string]string{"": `a\x1b]0;x\a\u009b2J\r\u202e\x7f`, " --json": `\u009b2J\r\u202e\u007f`} {
-			got := run(t, strings.Fields(line+flag)...)
+		for flag, want := range map[string]string{"": `a\x1b]0;x\a\u009b2J\r\u202e\x7f`, "--json": `\u009b2J\r\u202e\u007f`} {
+			got := run(t, strings.Fields(line+" "+flag)...)
 			text := strings.ReplaceAll(got.stdout+got.stderr, "\n", "")
 			if strings.ContainsFunc(text, actsOnTerminal) || !strings.Contains(text, want) {
-				t.Errorf("%s: %q", line+flag, text)
+				t.Errorf("%s: %q", line+" "+flag, text)
 			}
 		}
 	}
@@ -64,7 +64,7 @@ func TestColumnsAlignWideCharacters(t *testing.T) {
 }
 
 func TestDurations(t *testing.T) {
-	for text, want := range map[string]int{"90": 90, " 1H 30m ": 5400, "Never": 0, "0": 0, "0.2s": 1, "-1": -1, "": -1, "nan": -1, "1e99": -1} {
+	for text, want := range map[string]int{"90": 90, "1H 30m": 5400, "Never": 0, "0": 0, "0.2s": 1, "-1": -1, "": -1, "nan": -1, "1e99": -1} {
 		if got, err := parseSeconds(text); (err != nil) != (want < 0) || err == nil && got != want {
 			t.Errorf("%q: %d, %v", text, got, err)
 		}

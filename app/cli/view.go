@@ -81,7 +81,7 @@ func (a *app) openViewer(url string) {
 		return
 	}
 	// A browser must not hold our output open, or a pipeline would wait for it.
-	browser.Stdout, browser.Stderr = nil, nil //nolint:reassign // That is how the package is set up.
+	browser.Stdout, browser.Stderr = nil, nil
 	opened := make(chan error, 1)
 	go func() { opened <- browser.OpenURL(url) }()
 	select {
