@@ -7,15 +7,13 @@ import (
 	"strconv"
 	"strings"
 
+	"belljar/app/client"
 	"belljar/app/fault"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/app/tokens"
+	"belljar/app/viewerlinks"
 )
-
-// ticketProtocol starts the WebSocket subprotocol that carries a credential,
-// since a browser cannot give a WebSocket an Authorization header.
-const ticketProtocol = "belljar.ticket."
 
 // ticket is what a viewer's credential stands for.
 type ticket struct {
@@ -26,7 +24,7 @@ type ticket struct {
 	// life ends when the link is revoked.
 	life context.Context
 	// link is for the viewer's own routes.
-	link any
+	link *viewerlinks.Pass
 }
 
 // pass is what the gate found out about a request.
@@ -108,7 +106,11 @@ func (s *Server) guard(need access, next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		if err := s.admit(p, need, r); err != nil {
+		err := s.admit(p, need, r)
+		if p.ticket != nil {
+			defer p.ticket.link.Close()
+		}
+		if err != nil {
 			s.fail(w, r, err)
 			return
 		}
@@ -177,7 +179,7 @@ func credential(r *http.Request) string {
 	}
 	for _, list := range r.Header.Values("Sec-WebSocket-Protocol") {
 		for protocol := range strings.SplitSeq(list, ",") {
-			if secret, ok := strings.CutPrefix(strings.TrimSpace(protocol), ticketProtocol); ok {
+			if secret, ok := strings.CutPrefix(strings.TrimSpace(protocol), client.TicketProtocol); ok {
 				return secret
 			}
 		}

@@ -17,6 +17,7 @@ import (
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/app/tokens"
+	"belljar/app/viewerlinks"
 )
 
 // Options are what a Server serves.
@@ -29,7 +30,8 @@ type Options struct {
 	Images    *image.Store
 	Settings  *settings.Source
 	// Viewer holds the viewer's static files. It may be nil.
-	Viewer fs.FS
+	Viewer      fs.FS
+	ViewerLinks *viewerlinks.Store
 	// Quit asks the daemon to end, and does not wait for it.
 	Quit func()
 	Log  *slog.Logger
@@ -55,6 +57,10 @@ func New(options Options) *Server {
 	s.registerTokens()
 	s.registerEvents()
 	s.registerSandboxes()
+	s.registerViewerLinks()
+	s.registerViewerPage()
+	s.registerViewerScreen()
+	s.registerViewerState()
 	return s
 }
 

@@ -25,6 +25,7 @@ import (
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/app/tokens"
+	"belljar/app/viewerlinks"
 	"belljar/hypervisor"
 )
 
@@ -127,9 +128,19 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 	if err != nil {
 		return nil, err
 	}
+	links, err := viewerlinks.Open(d.home.ViewerLinks(), func(id string) context.Context {
+		if found, err := sandboxes.Find(store.Owner(), id); err == nil {
+			return found.Context()
+		}
+		return nil
+	}, d.log)
+	if err != nil {
+		sandboxes.Close()
+		return nil, err
+	}
 	return api.New(api.Options{
 		Address: addressOf(listener), Sandboxes: sandboxes, Tokens: store, Events: bus, Images: images,
-		Settings: d.settings, Viewer: d.options.Viewer, Quit: quit, Log: d.log,
+		Settings: d.settings, Viewer: d.options.Viewer, ViewerLinks: links, Quit: quit, Log: d.log,
 	}), nil
 }
 

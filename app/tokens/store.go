@@ -63,6 +63,9 @@ func (s *Store) Verify(secret string) *Caller {
 	return nil
 }
 
+// Owner is the holder of the owner token.
+func (s *Store) Owner() *Caller { return s.owner }
+
 // Agents lists the agent tokens, oldest first after FirstAgent.
 func (s *Store) Agents() []*Caller {
 	s.mu.Lock()
