@@ -27,21 +27,18 @@ func (a *app) tokenCommand() *cobra.Command {
 }
 
 func (a *app) createTokenCommand() *cobra.Command {
-	var profile string
-	cmd := &cobra.Command{
+	return &cobra.Command{
 		Use:   "create TOKEN_NAME",
 		Short: "Make an agent token and print it, this once",
 		Args:  cobra.ExactArgs(1),
 		RunE: withDaemon(func(ctx context.Context, c *client.Client, args []string) error {
-			token, err := c.CreateToken(ctx, client.TokenRequest{Name: args[0], Profile: profile})
+			token, err := c.CreateToken(ctx, client.TokenRequest{Name: args[0]})
 			if err != nil {
 				return err
 			}
 			return a.result(token, "%s", token.Token)
 		}),
 	}
-	cmd.Flags().StringVar(&profile, "profile", "", "the `PROFILE` that its sandboxes get by default")
-	return cmd
 }
 
 func (a *app) listTokens(ctx context.Context, c *client.Client, _ []string) error {
@@ -49,9 +46,9 @@ func (a *app) listTokens(ctx context.Context, c *client.Client, _ []string) erro
 	if err != nil {
 		return err
 	}
-	rows := [][]string{{"NAME", "PROFILE", "CREATED"}}
+	rows := [][]string{{"NAME", "CREATED"}}
 	for _, token := range list.Tokens {
-		rows = append(rows, []string{token.Name, token.Profile, localTime(token.CreatedAt)})
+		rows = append(rows, []string{token.Name, localTime(token.CreatedAt)})
 	}
 	return a.table(list, rows)
 }

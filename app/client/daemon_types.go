@@ -10,14 +10,12 @@ type Health struct {
 
 // TokenRequest asks for one more agent token.
 type TokenRequest struct {
-	Name    string `json:"name"`
-	Profile string `json:"profile,omitempty" doc:"The profile that its sandboxes get by default."`
+	Name string `json:"name"`
 }
 
 // Token is an agent token.
 type Token struct {
 	Name      string    `json:"name"`
-	Profile   string    `json:"profile,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	Token     string    `json:"token,omitempty" doc:"Given only when the token is made."`
 }
