@@ -150,7 +150,7 @@ func readImports(t *testing.T, root, goos string) map[string][]string {
 		if err != nil || !entry.IsDir() {
 			return err
 		}
-		if slices.Contains([]string{".git", "node_modules", "testdata"}, entry.Name()) {
+		if slices.Contains([]string{".git", "bin", "build", "dist"}, dir) || entry.Name() == "node_modules" || entry.Name() == "testdata" {
 			return fs.SkipDir
 		}
 		pkg, err := target.ImportDir(filepath.Join(root, dir), 0)
