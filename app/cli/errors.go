@@ -47,7 +47,7 @@ func (a *app) fail(ctx context.Context, cmd *cobra.Command, err error) int {
 	if _, ok := cmd.Annotations[passesStatus]; ok {
 		status = statusNotRun
 	}
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		if a.json {
 			a.printError(&client.Error{Code: client.CodeCancelled, Detail: "Interrupted."})
 		}

@@ -95,6 +95,9 @@ func (a *app) lifetimeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if s.ExpiresAt == nil && s.IdleS == 0 {
+			return a.result(s, "%s does not expire.", s.Name)
+		}
 		return a.result(s, "%s expires %s.", s.Name, expiry(s))
 	})
 }

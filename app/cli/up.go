@@ -107,9 +107,15 @@ func (a *app) up(ctx context.Context, c *client.Client, o upOptions) error {
 
 // obtain makes the sandbox, or with --reuse wakes the one that has its name.
 func (a *app) obtain(ctx context.Context, c *client.Client, o upOptions) (*client.Sandbox, error) {
+	if o.reuse {
+		// Looking comes first, as a create could be refused for lack of room.
+		if sandbox, err := a.wake(ctx, target{c, o.request.Name}, o.noWait); !client.IsCode(err, client.CodeNotFound) {
+			return sandbox, err
+		}
+	}
 	sandbox, err := create(ctx, c, o.request)
 	switch {
-	case o.reuse && client.IsCode(err, client.CodeExists):
+	case o.reuse && client.IsCode(err, client.CodeExists): // Another command got there first.
 		return a.wake(ctx, target{c, o.request.Name}, o.noWait)
 	case err != nil || o.noWait:
 		return sandbox, err
