@@ -57,6 +57,7 @@ func New(options Options) *Server {
 	s.registerTokens()
 	s.registerEvents()
 	s.registerSandboxes()
+	s.registerUse()
 	s.registerViewerLinks()
 	s.registerViewerPage()
 	s.registerViewerScreen()

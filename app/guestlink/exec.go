@@ -19,6 +19,11 @@ var processID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
 // Exec runs a command and copies its output. If ctx ends, the command is killed.
 func (l *Link) Exec(ctx context.Context, req wire.Exec, stdout, stderr io.Writer) (wire.Exit, error) {
+	return l.ExecStream(ctx, req, func() {}, stdout, stderr)
+}
+
+// ExecStream is Exec that calls started once the command runs, before any output.
+func (l *Link) ExecStream(ctx context.Context, req wire.Exec, started func(), stdout, stderr io.Writer) (wire.Exit, error) {
 	if req.TimeoutMS > 0 {
 		late := fault.New(fault.GuestFailed, "The sandbox did not end the command at its time-out.").WithHint("Restart the sandbox.")
 		var cancel context.CancelFunc
@@ -30,6 +35,7 @@ func (l *Link) Exec(ctx context.Context, req wire.Exec, stdout, stderr io.Writer
 		return wire.Exit{}, err
 	}
 	defer func() { _ = c.Close() }()
+	started()
 
 	sinks := map[wire.FrameKind]io.Writer{wire.FrameData: stdout, wire.FrameStderr: stderr}
 	sent := map[wire.FrameKind]int{}

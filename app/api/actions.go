@@ -1,0 +1,61 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"belljar/app/actions"
+	"belljar/app/client"
+	"belljar/app/sandbox"
+)
+
+// settleAfterActions is the default quiet period of a batch's screenshot.
+const settleAfterActions = 100 * time.Millisecond
+
+func (s *Server) registerActions() {
+	register(s, anyToken, huma.Operation{
+		OperationID: "act", Method: http.MethodPost, Path: sandboxPath + "/actions", Tags: []string{"Desktop"},
+		Summary:     "Use the mouse and keyboard",
+		Description: "Checks every action, runs them in order and stops at the first that fails. Batches never interleave.",
+		Middlewares: huma.Middlewares{releaseIfRefused},
+	}, s.act)
+}
+
+func (s *Server) act(ctx context.Context, in *sandboxChange[client.ActionsRequest]) (*body[client.ActionsResponse], error) {
+	if in.Body.Actions == nil && in.Body.Screenshot == nil {
+		return nil, invalidf("The request has no actions.").WithHint(`Send {"actions":[{"type":"click","x":10,"y":20}]}.`)
+	}
+	return askGuest(ctx, func(ctx context.Context, use *sandbox.Use) (answer client.ActionsResponse, err error) {
+		batch := actions.Batch{Actions: in.Body.Actions, Config: s.config()}
+		if wanted := in.Body.Screenshot; wanted != nil {
+			mirror := use.Machine.Screen()
+			options, err := screenOptions(*wanted, settleAfterActions, mirror, batch.Config)
+			if err != nil {
+				return answer, err
+			}
+			batch.Then = func(ctx context.Context) error {
+				shot, err := mirror.Screenshot(ctx, options)
+				answer.Screenshot = new(client.Screenshot(shot))
+				return err
+			}
+		}
+		answer.Results, err = use.Input.Run(ctx, batch)
+		return answer, err
+	})
+}
+
+// releaseIfRefused covers the requests that never reach the driver: the one
+// that was refused may have been meant to let a key go.
+func releaseIfRefused(call huma.Context, next func(huma.Context)) {
+	next(call)
+	if call.Status() < http.StatusBadRequest {
+		return
+	}
+	_ = withGuest(call.Context(), func(ctx context.Context, use *sandbox.Use) error { // With no guest, nothing is down.
+		use.Input.ReleaseIfIdle(ctx)
+		return nil
+	})
+}
