@@ -42,6 +42,9 @@ group_vm() {
 	*) program qemu-system-x86 qemu-system-x86_64 ;;
 	esac
 	program mmdebstrap
+	program gpg
+	program mount
+	want libdpkg-perl perl -MDpkg::Vendor -e 1
 	program uidmap newuidmap
 	# Early releases of Debian 12 have the keyring, but not the guest's key in it.
 	want debian-archive-keyring exists /usr/share/keyrings/debian-archive-trixie-automatic.*

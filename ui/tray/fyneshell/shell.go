@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"fyne.io/fyne/v2"
@@ -23,6 +24,8 @@ type shell struct {
 	// more when the tray is up, which would otherwise bring back a stale one.
 	menu *fyne.Menu
 	do   func(tray.Command)
+	// exiting is set before Fyne takes the tray down; drawing after that panics.
+	exiting atomic.Bool
 }
 
 // Run shows the tray until it is quit. It must be called from the main goroutine.
@@ -50,11 +53,15 @@ func Run(app fyne.App, connect tray.Connector) error {
 		go warnIfInvisible(ctx, s)
 	})
 	app.Run()
+	s.exiting.Store(true)
 	return nil
 }
 
 func (s *shell) Show(menu tray.Menu) {
 	fyne.Do(func() {
+		if s.exiting.Load() {
+			return
+		}
 		s.menu.Items = menuItems(menu.Items, s.do)
 		s.desktop.SetSystemTrayMenu(s.menu)
 		announceMenu()
@@ -102,4 +109,7 @@ func (s *shell) Open(url string) error {
 	}
 }
 
-func (s *shell) Exit() { fyne.Do(s.app.Quit) }
+func (s *shell) Exit() {
+	s.exiting.Store(true)
+	fyne.Do(s.app.Quit)
+}
