@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"belljar/app/client"
+	"belljar/app/fault"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/guest/wire"
@@ -67,7 +68,7 @@ func (s *Server) exec(ctx context.Context, in *execInput) (*huma.StreamResponse,
 	return s.streamFromGuest(func(w http.ResponseWriter, r *http.Request, use *sandbox.Use) error {
 		switch {
 		case in.Body.Background:
-			return startCommand(r.Context(), w, use, command)
+			return s.startCommand(r.Context(), w, use, command)
 		case strings.Contains(foldWord(in.Accept), eventStreamType):
 			return s.streamCommand(r.Context(), w, use, command, encoding)
 		}
@@ -87,8 +88,11 @@ func runCommand(ctx context.Context, w http.ResponseWriter, use *sandbox.Use, co
 	})
 }
 
-func startCommand(ctx context.Context, w http.ResponseWriter, use *sandbox.Use, command wire.Exec) error {
+func (s *Server) startCommand(ctx context.Context, w http.ResponseWriter, use *sandbox.Use, command wire.Exec) error {
 	id, err := use.Machine.Guest().Spawn(ctx, command)
+	if fault.Is(err, fault.TooLarge) {
+		return settings.Processes.Refusal(s.config(), fault.NoCapacity, "The number of running background commands")
+	}
 	if err != nil {
 		return err
 	}

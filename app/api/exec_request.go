@@ -44,7 +44,7 @@ func (e ioEncoding) decode(text string) ([]byte, error) {
 func checkCommand(req client.ExecRequest, encoding ioEncoding, config *settings.Config) (wire.Exec, error) {
 	command := wire.Exec{
 		Command: req.Command, Argv: req.Argv, Cwd: req.Cwd, Env: req.Env, Root: req.Root,
-		MaxOutput: settings.OutputBytes.In(config),
+		MaxOutput: settings.OutputBytes.In(config), MaxBackground: settings.Processes.In(config),
 	}
 	if err := checkWords(req, config); err != nil {
 		return command, err

@@ -38,7 +38,7 @@ var (
 	WaitMS          = limit("wait_ms", 300_000, "Milliseconds of one `wait` action, and of a screenshot's `settle_ms` and `timeout_ms`.")
 	CommandBytes    = limit("command_bytes", 120<<10, "Size of a command with its arguments and `env`, or of an `open` target.")
 	OutputBytes     = limit("output_bytes", 1<<20, "Bytes kept of each of a command's stdout and stderr, unless it is streamed.")
-	Processes       = limit("processes", 64, "Background commands running in one sandbox.")
+	Processes       = limit("processes", 64, "Background commands of one sandbox. The oldest that has ended makes room.")
 	TerminalSide    = limit("terminal_side", 2000, "Columns or rows of a terminal.")
 	TerminalMessage = limit("terminal_message_bytes", 1<<20, "Size of one WebSocket message to a terminal.")
 	PathBytes       = limit("path_bytes", 4095, "Size of a path in a guest.")

@@ -223,6 +223,8 @@ type Exec struct {
 	// MaxOutput caps each of stdout and stderr; 0 is no cap. OpExec sends the
 	// first bytes and drops the rest. OpSpawn keeps the last.
 	MaxOutput int `json:"max_output,omitempty"`
+	// MaxBackground is how many commands OpSpawn may remember, running or ended.
+	MaxBackground int `json:"max_background,omitempty"`
 }
 
 // Exit is how a process ended. One that a signal ended has 128 plus its number.
