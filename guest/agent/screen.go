@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"context"
+	"image"
+
+	"belljar/guest/wire"
+)
+
+// Screen is a source of pixels for one call of the screen protocol.
+type Screen interface {
+	// Capture appends the frames for all that has changed since the last call,
+	// or for everything at the first, and returns where the pointer is.
+	Capture(dst []byte) ([]byte, image.Point, error)
+	// Changed receives when there may be something new to capture.
+	Changed() <-chan struct{}
+	// Lost closes if the display goes away.
+	Lost() <-chan struct{}
+	Close()
+}
+
+// HandleScreen serves the screen protocol from what open returns.
+func HandleScreen(s *Server, open func(context.Context) (Screen, error)) {
+	Stream(s, wire.OpScreen, func(c *Call, _ struct{}) error {
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		requests := make(chan struct{})
+		go func() {
+			defer cancel()
+			defer c.Abandon()
+			for b := make([]byte, 1); ; {
+				if _, err := c.Read(b); err != nil {
+					return
+				}
+				select {
+				case requests <- struct{}{}:
+				case <-ctx.Done():
+					return
+				}
+			}
+		}()
+		screen, err := open(ctx)
+		if err != nil {
+			return err
+		}
+		defer screen.Close()
+		if err := c.Answer(nil); err != nil {
+			return err
+		}
+		return feed(ctx, c, screen, requests)
+	})
+}
+
+func feed(ctx context.Context, c *Call, screen Screen, requests <-chan struct{}) error {
+	var out []byte
+	var changed <-chan struct{} // nil while the host knows that there is news
+	for {
+		select {
+		case <-requests:
+			frames, pointer, err := screen.Capture(out[:0])
+			if err != nil {
+				return err
+			}
+			out = wire.AppendScreenFrame(frames, wire.FrameSynced, wire.Box{X: pointer.X, Y: pointer.Y}, nil)
+			changed = screen.Changed()
+		case <-changed:
+			out = wire.AppendScreenFrame(out[:0], wire.FrameDirty, wire.Box{}, nil)
+			changed = nil
+		case <-screen.Lost():
+			return wire.Errorf(wire.NotReady, "The display has gone.")
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if _, err := c.Write(out); err != nil {
+			return err
+		}
+	}
+}

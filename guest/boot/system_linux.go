@@ -1,0 +1,65 @@
+package boot
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"belljar/guest/account"
+)
+
+var systemMounts = []mount{
+	{"devpts", "/dev/pts", "devpts", unix.MS_NOSUID | unix.MS_NOEXEC, "gid=5,mode=620"},
+	{"shm", "/dev/shm", "tmpfs", inert, "mode=1777"},
+	{"tmp", "/tmp", "tmpfs", inert, "mode=1777,size=25%"},
+	{"run", "/run", "tmpfs", inert, "mode=755,size=16m"},
+	{"runtime", account.RuntimeDir, "tmpfs", inert, "mode=700,uid=1000,gid=1000,size=64m"},
+	{"cgroup", "/sys/fs/cgroup", "cgroup2", inert, "nsdelegate"},
+}
+
+// sysctls keep the parts of the kernel that a desktop does not need away from the user.
+var sysctls = map[string]string{
+	"kernel/hostname":          "belljar",
+	"kernel/modprobe":          "\n", // Nothing loads a module by asking for what it does.
+	"kernel/io_uring_disabled": "1",
+	"kernel/kptr_restrict":     "2",
+	"fs/protected_hardlinks":   "1",
+	"fs/protected_symlinks":    "1",
+}
+
+var deviceLinks = map[string]string{
+	"/dev/fd":     "/proc/self/fd",
+	"/dev/stdin":  "/proc/self/fd/0",
+	"/dev/stdout": "/proc/self/fd/1",
+	"/dev/stderr": "/proc/self/fd/2",
+}
+
+// prepareSystem does the little that an init system would.
+func prepareSystem() error {
+	if err := mountAll(systemMounts); err != nil {
+		return err
+	}
+	errs := []error{raiseLoopback(), os.Mkdir("/tmp/.X11-unix", 0o700), unix.Chmod("/tmp/.X11-unix", 0o1777)}
+	for name, value := range sysctls {
+		errs = append(errs, os.WriteFile("/proc/sys/"+name, []byte(value), 0))
+	}
+	for link, target := range deviceLinks {
+		errs = append(errs, os.Symlink(target, link))
+	}
+	return errors.Join(errs...)
+}
+
+func raiseLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Close(socket) }()
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}

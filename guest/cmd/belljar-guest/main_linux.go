@@ -1,0 +1,86 @@
+// Command belljar-guest is the agent inside a sandbox. In a Linux guest it is
+// also process 1.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log"
+	"os"
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"belljar/guest/agent"
+	"belljar/guest/boot"
+	"belljar/guest/desktop"
+	"belljar/guest/files"
+	"belljar/guest/process"
+	"belljar/guest/wire"
+)
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("belljar-guest: ")
+	// Process 1 of a container has no boot file, and must mount nothing.
+	if _, err := os.Stat("/" + wire.BootFile); os.Getpid() == 1 && err == nil {
+		boot.Run()
+	}
+	if len(os.Args) != 2 || os.Getppid() != 1 {
+		log.Fatal("this program runs inside a Belljar sandbox, which starts it")
+	}
+	log.Fatal(serve(os.Args[1]))
+}
+
+// Keep the main goroutine on the main thread, so that files.AsUser never gets
+// that one: /proc shows the whole process as its main thread's user.
+func init() { runtime.LockOSThread() } //nolint:gochecknoinits // It works only from init.
+
+func serve(platformName string) error {
+	var config wire.Boot
+	platform, err := boot.FindPlatform(platformName)
+	if err := errors.Join(err, json.NewDecoder(os.Stdin).Decode(&config), os.Stdin.Close()); err != nil {
+		return err
+	}
+	runner, err := process.NewRunner()
+	if err != nil {
+		return err
+	}
+	session := desktop.Start(config.Width, config.Height)
+
+	server := agent.NewServer()
+	server.Disconnected = func() { go session.Release() }
+	session.Handle(server, runner)
+	handleSystem(server, runner)
+	agent.Stream(server, wire.OpExec, runner.Exec)
+	agent.Query(server, wire.OpSpawn, runner.Spawn)
+	agent.Query(server, wire.OpProcess, runner.Process)
+	agent.Command(server, wire.OpKill, runner.Kill)
+	agent.Stream(server, wire.OpTerminal, runner.Terminal)
+	agent.Stream(server, wire.OpRead, files.Read)
+	agent.Stream(server, wire.OpWrite, files.Write)
+	agent.Query(server, wire.OpStat, files.Stat)
+	agent.Command(server, wire.OpRemove, files.Remove)
+	agent.Query(server, wire.OpList, files.List)
+
+	failed := make(chan error)
+	go func() { failed <- server.Serve(platform.Accept, config.Secret) }()
+	return <-failed
+}
+
+func handleSystem(server *agent.Server, runner *process.Runner) {
+	agent.Command(server, wire.OpConfigure, func(_ context.Context, c wire.Configure) error {
+		now := unix.NsecToTimespec(c.UnixNano)
+		if err := unix.ClockSettime(unix.CLOCK_REALTIME, &now); err != nil || c.Env == nil {
+			return err
+		}
+		return runner.SetEnv(c.Env)
+	})
+	agent.Command(server, wire.OpShutdown, func(context.Context, struct{}) error {
+		// Process 1 powers off when the agent ends. The answer goes out first.
+		time.AfterFunc(20*time.Millisecond, func() { os.Exit(0) })
+		return nil
+	})
+}

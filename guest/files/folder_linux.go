@@ -1,0 +1,64 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"belljar/guest/wire"
+)
+
+// Stat serves wire.OpStat.
+func Stat(_ context.Context, req wire.Path) (result wire.FileInfo, err error) {
+	err = attempt("find", req.Path, func(path string) error {
+		info, err := os.Stat(path)
+		if err == nil {
+			result = describe(info)
+		}
+		return err
+	})
+	return result, err
+}
+
+// Remove serves wire.OpRemove.
+func Remove(_ context.Context, req wire.Remove) error {
+	return attempt("delete", req.Path, func(path string) error {
+		if _, err := os.Lstat(path); err != nil {
+			return err
+		}
+		if req.Recursive {
+			return os.RemoveAll(path)
+		}
+		return os.Remove(path)
+	})
+}
+
+// List serves wire.OpList.
+func List(_ context.Context, req wire.List) (listing wire.Listing, err error) {
+	err = attempt("list", req.Path, func(path string) error {
+		dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = dir.Close() }()
+		entries, err := dir.ReadDir(req.Max + 1)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+		listing = wire.Listing{Path: path, Truncated: len(entries) > req.Max}
+		for _, entry := range entries[:min(len(entries), req.Max)] {
+			if info, err := entry.Info(); err == nil { // It may have gone since.
+				listing.Entries = append(listing.Entries, describe(info))
+			}
+		}
+		return nil
+	})
+	return listing, err
+}

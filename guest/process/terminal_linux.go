@@ -1,0 +1,105 @@
+package process
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	"belljar/guest/account"
+	"belljar/guest/agent"
+	"belljar/guest/wire"
+)
+
+// hangUpGrace is how long a shell gets to end by itself once its terminal has gone.
+const hangUpGrace = 3 * time.Second
+
+// Terminal serves wire.OpTerminal.
+func (r *Runner) Terminal(c *agent.Call, size wire.Size) error {
+	cmd, err := r.Command(wire.Exec{Argv: []string{"/bin/bash", "-l"}, Env: map[string]string{"TERM": "xterm-256color"}})
+	if err != nil {
+		return err
+	}
+	group, err := r.newJobGroup()
+	if err != nil {
+		return err
+	}
+	defer r.retire(group)
+	master, err := startOnTerminal(group, cmd, size)
+	if err != nil {
+		return err
+	}
+	defer closeAll(master)
+	_ = c.Answer(nil) // If the host has gone, the read below hangs up.
+
+	go func() {
+		relayInput(c, master)
+		c.Abandon()
+		closeAll(master)
+		time.AfterFunc(hangUpGrace, func() { _ = cmd.Process.Kill() })
+	}()
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		pump(master, &frameWriter{to: c, kind: wire.FrameData})
+	}()
+	_ = cmd.Wait() // The status says it all.
+	_ = master.SetReadDeadline(time.Now().Add(outputGrace))
+	<-copied
+	return wire.WriteJSON(c, wire.FrameExit, wire.Exit{Code: exitCode(cmd.ProcessState)})
+}
+
+func startOnTerminal(group Group, cmd *exec.Cmd, size wire.Size) (*os.File, error) {
+	blocking, tty, err := pty.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer closeAll(blocking, tty)
+	// Only a non-blocking file has deadlines, and reads that end when it is closed.
+	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(syscall.SetNonblock(fd, true), tty.Chown(account.UID, -1))
+	master := os.NewFile(uintptr(fd), "terminal")
+	resize(master, size)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
+	cmd.SysProcAttr.Setctty = true
+	if err == nil {
+		err = group.Start(cmd)
+	}
+	if err != nil {
+		closeAll(master)
+		return nil, err
+	}
+	return master, nil
+}
+
+// relayInput returns when the host closes the call.
+func relayInput(c *agent.Call, master *os.File) {
+	for {
+		kind, payload, err := wire.ReadFrame(c, wire.MaxChunk)
+		if err != nil {
+			return
+		}
+		var size wire.Size
+		if kind == wire.FrameData {
+			_, _ = master.Write(payload) // The shell may have ended.
+		} else if kind == wire.FrameResize && wire.Decode(payload, &size) == nil {
+			resize(master, size)
+		}
+	}
+}
+
+func resize(master *os.File, size wire.Size) {
+	if raw, err := master.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: cmp.Or(size.Rows, 24), Col: cmp.Or(size.Cols, 80)})
+		})
+	}
+}
