@@ -260,7 +260,7 @@ func TestADragVisitsItsPathInSmallMoves(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		path := rapid.SliceOfN(point, 2, 30).Draw(t, "path")
-		moves := append(path[:1:1], interpolate(path)...)
+		moves := slices.Concat(path[:1], interpolate(path))
 		left := slices.Compact(slices.Clone(path))
 		for _, at := range moves {
 			if !at.In(screen) {

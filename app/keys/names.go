@@ -10,7 +10,7 @@ import (
 var spellings = map[Keysym]string{
 	0xffe1: "shiftl shift shiftleft leftshift lshift",
 	0xffe2: "shiftr shiftright rightshift rshift",
-	0xffe3: "controll control ctrl ctl ctrll controlleft ctrlleft leftcontrol leftctrl lctrl controlormeta",
+	0xffe3: "controll control ctrl ctl ctrll controlleft ctrlleft leftcontrol leftctrl lctrl controlormeta", //nolint:misspell // Control_L.
 	0xffe4: "controlr ctrlr controlright ctrlright rightcontrol rightctrl rctrl",
 	0xffe9: "altl alt option opt optionl altleft optionleft leftalt lalt",
 	0xffea: "altr optionr altright optionright rightalt ralt",

@@ -64,7 +64,7 @@ func TestABadTerminalMessageIsExplained(t *testing.T) {
 	for _, text := range []string{"ls", `{"type":"dance"}`, `{"type":"resize","cols":0,"rows":5}`} {
 		ctx := patient(t)
 		req := request(t, http.MethodGet, "/terminal", "")
-		conn, _, err := websocket.Dial(ctx, req.URL.String(), &websocket.DialOptions{HTTPHeader: req.Header}) //nolint:bodyclose // Dial closes it.
+		conn, _, err := websocket.Dial(ctx, req.URL.String(), &websocket.DialOptions{HTTPHeader: req.Header})
 		check(t, err)
 		check(t, wsjson.Write(ctx, conn, client.TerminalMessage{Type: client.TerminalResize, Cols: 90, Rows: 20}))
 		check(t, conn.Write(ctx, websocket.MessageText, []byte(text)))

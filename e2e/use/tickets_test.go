@@ -38,7 +38,7 @@ func TestATicketReachesWhatItWasGrantedAndNoMore(t *testing.T) {
 		}
 
 		asABrowser := &websocket.DialOptions{Subprotocols: []string{client.TerminalProtocol, "belljar.ticket." + ticket}}
-		conn, _, err := websocket.Dial(patient(t), request(t, "GET", "/terminal", "").URL.String(), asABrowser) //nolint:bodyclose // Dial closes it.
+		conn, _, err := websocket.Dial(patient(t), request(t, "GET", "/terminal", "").URL.String(), asABrowser)
 		if (err == nil) != (grant == "terminal") {
 			t.Errorf("a terminal with the grant %s: %v", grant, err)
 		}
