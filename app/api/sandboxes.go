@@ -84,7 +84,8 @@ func sandboxAfter(ctx context.Context, err error) (*sandboxBody, error) {
 }
 
 type createInput struct {
-	Wait     bool   `query:"wait" default:"true" doc:"Whether to answer only when the sandbox is ready."`
+	// Wait is no bool, because huma would replace false with the default.
+	Wait     string `query:"wait" enum:"true,false" default:"true" doc:"Whether to answer only when the sandbox is ready."`
 	RetryKey string `header:"Idempotency-Key" doc:"Repeating a request with the same key makes no second sandbox."`
 	Body     client.CreateRequest
 }
@@ -97,7 +98,7 @@ type createOutput struct {
 
 func (s *Server) createSandbox(ctx context.Context, in *createInput) (*createOutput, error) {
 	create, status := s.Sandboxes.Create, http.StatusCreated
-	if !in.Wait {
+	if in.Wait == "false" {
 		create, status = s.Sandboxes.CreateAsync, http.StatusAccepted
 	}
 	made, err := create(ctx, sandbox.Order{Caller: callerOf(ctx), Request: in.Body, RetryKey: in.RetryKey})
