@@ -22,7 +22,8 @@ export class TerminalPanel implements Panel {
     this.shell ??= import("./shell").then(
       ({ Shell }) => new Shell(this.api, this.surface, (why) => this.end(why)),
     );
-    const shell = await this.shell;
+    const shell = await this.shell.catch(() => undefined);
+    if (!shell) return this.end("The terminal could not be loaded. Reload this page.");
     this.ended.hidden = true;
     shell.connect();
     if (focus) shell.focus();

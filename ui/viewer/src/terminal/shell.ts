@@ -3,6 +3,7 @@ import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
 import type { SandboxApi } from "../api/sandbox";
 import type { TerminalMessage } from "../api/types";
+import { Backlog } from "./backlog";
 
 /** The most that one message to the daemon holds. A long paste takes several. */
 const chunkBytes = 16 * 1024;
@@ -19,6 +20,7 @@ export class Shell {
     linkHandler: { activate() {} },
   });
   private readonly fit = new FitAddon();
+  private readonly backlog = new Backlog((chunk, done) => this.terminal.write(chunk, done));
   private socket: WebSocket | undefined;
   private unsent: (string | Uint8Array<ArrayBuffer>)[] = [];
 
@@ -52,7 +54,7 @@ export class Shell {
       for (const message of this.unsent.splice(0)) socket.send(message);
     };
     socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
-      if (typeof data !== "string") return this.terminal.write(new Uint8Array(data));
+      if (typeof data !== "string") return this.backlog.add(new Uint8Array(data));
       const message: TerminalMessage = JSON.parse(data);
       reason = message.type === "error" ? message.error.detail : "This terminal has ended.";
     };
