@@ -37,6 +37,8 @@ type Options struct {
 	// port if that is taken.
 	Listen   string
 	Backends []hypervisor.Backend
+	// GuestAgent is the path of belljar-guest, if it is not installed with this program.
+	GuestAgent string
 	// Viewer holds the viewer's static files.
 	Viewer fs.FS
 	// Ready, if set, is called once the API answers.
@@ -123,7 +125,9 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 	}
 	images := image.NewStore(d.home.Images())
 	bus := events.NewBus(func() int { return settings.EventsKept.In(d.settings.Latest()) })
-	launcher := machine.NewLauncher(machine.Options{Backends: d.options.Backends, Images: images, Owner: d.home.Sandboxes(), Log: d.log})
+	launcher := machine.NewLauncher(machine.Options{
+		Backends: d.options.Backends, Agent: d.options.GuestAgent, Images: images, Owner: d.home.Sandboxes(), Log: d.log,
+	})
 	sandboxes, err := sandbox.Open(ctx, sandbox.Options{Dir: d.home.Sandboxes(), Launcher: launcher, Settings: d.settings, Events: bus, Log: d.log})
 	if err != nil {
 		return nil, err
