@@ -21,6 +21,7 @@ func (s *Server) registerUse() {
 	s.registerExec()
 	s.registerTerminal()
 	s.registerFiles()
+	s.registerSpeedTest()
 }
 
 // withGuest is the one way from a route to its sandbox's machine. The work's

@@ -100,7 +100,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.typeCommand(), a.keyCommand(), a.actCommand(), a.cursorCommand(), a.windowsCommand(), a.windowCommand(), a.clipboardCommand())
 	addGroup(root, "Belljar itself:",
 		a.serveCommand(), a.quitCommand(), a.doctorCommand(), a.eventsCommand(), a.tokenCommand(),
-		a.limitsCommand(), a.configCommand(), a.imageCommand(), a.versionCommand())
+		a.limitsCommand(), a.configCommand(), a.imageCommand(), a.selftestCommand(), a.benchCommand(), a.versionCommand())
 	return root
 }
 

@@ -26,12 +26,12 @@ type buildLog struct {
 
 // stages share out the main installation's part of the progress bar.
 var stages = []struct {
-	prefix, step string
-	from, to     int
+	prefix, after, step string
+	from, to            int
 }{
-	{"Get:", "Downloading the desktop's programs", 12, 35},
-	{"Unpacking ", "Unpacking the desktop's programs", 35, 65},
-	{"Setting up ", "Setting up the desktop's programs", 65, 82},
+	{"Get:", "", "Downloading the desktop's programs", 12, 35},
+	{"Unpacking ", "", "Unpacking the desktop's programs", 35, 65},
+	{"Setting up ", "Unpacking ", "Setting up the desktop's programs", 65, 82},
 }
 
 func (l *buildLog) Write(p []byte) (int, error) {
@@ -65,7 +65,8 @@ func (l *buildLog) read(line string) {
 		_, _ = fmt.Sscanf(line, "%d upgraded, %d newly installed", &upgraded, &l.packages)
 	case l.main:
 		for _, s := range stages {
-			if strings.HasPrefix(line, s.prefix) {
+			// A few packages are set up while most are still being unpacked.
+			if strings.HasPrefix(line, s.prefix) && (s.after == "" || l.counts[s.after] >= l.packages) {
 				l.counts[s.prefix]++
 				l.report(s.step, s.from+(s.to-s.from)*min(l.counts[s.prefix], l.packages)/l.packages)
 			}

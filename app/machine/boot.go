@@ -100,12 +100,12 @@ func (l *Launcher) boot(ctx context.Context, c Config, then []step, progress fun
 }
 
 func (l *Launcher) powerOn(ctx context.Context, c Config) (*Machine, error) {
-	backends, err := l.candidates(c.Runtime)
+	b, err := l.Backend(c.Runtime)
 	if err != nil {
 		return nil, err
 	}
 	secret := []byte(rand.Text())
-	spec, err := l.prepare(ctx, backends[0], c, secret)
+	spec, err := l.Prepare(ctx, b, c, secret)
 	if spec.Kernel != nil {
 		// It holds the secret, and every back end has loaded it once the power is on.
 		defer func() { _ = os.Remove(spec.Kernel.Initrd) }()
@@ -113,7 +113,7 @@ func (l *Launcher) powerOn(ctx context.Context, c Config) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	vm, err := backends[0].Start(ctx, spec)
+	vm, err := b.Start(ctx, spec)
 	if err != nil {
 		return nil, fault.New(fault.GuestFailed, "The virtual machine could not be started.").
 			WithHint("Run `belljar doctor`. The cause is in Belljar's log.").WithCause(err)
@@ -121,8 +121,8 @@ func (l *Launcher) powerOn(ctx context.Context, c Config) (*Machine, error) {
 	return newMachine(vm, secret, c), nil
 }
 
-// prepare writes the files of one boot.
-func (l *Launcher) prepare(ctx context.Context, b hypervisor.Backend, c Config, secret []byte) (hypervisor.Spec, error) {
+// Prepare writes the files of one boot, and describes the machine.
+func (l *Launcher) Prepare(ctx context.Context, b hypervisor.Backend, c Config, secret []byte) (hypervisor.Spec, error) {
 	agent, err := l.agentPath()
 	if err != nil {
 		return hypervisor.Spec{}, err

@@ -113,6 +113,15 @@ func (l *Launcher) place(ctx context.Context, runtime, imageName string) (hyperv
 	return nil, none, refusal
 }
 
+// Backend returns the back end of a Plan's runtime.
+func (l *Launcher) Backend(runtime string) (hypervisor.Backend, error) {
+	candidates, err := l.candidates(runtime)
+	if err != nil {
+		return nil, err
+	}
+	return candidates[0], nil
+}
+
 func (l *Launcher) candidates(runtime string) ([]hypervisor.Backend, error) {
 	if runtime == "" || runtime == Auto {
 		return l.opts.Backends, nil

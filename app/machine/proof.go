@@ -86,11 +86,9 @@ func (p proofs) lookUp(key string) (works, known bool) {
 
 // try boots a small machine as far as its agent.
 func (l *Launcher) try(ctx context.Context, plan Plan) error {
-	if err := os.MkdirAll(l.opts.Owner, 0o700); err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp(l.opts.Owner, "trial-")
-	if err != nil {
+	// The name is fixed, so that the next trial clears up after one that was killed.
+	dir := filepath.Join(l.opts.Owner, "trial")
+	if err := os.RemoveAll(dir); err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/moby/sys/atomicwriter"
+	"github.com/spf13/cobra"
+
+	"belljar/app/home"
+	"belljar/app/image"
+	"belljar/app/machine"
+	"belljar/app/selftest"
+	"belljar/app/settings"
+)
+
+func (a *app) selftestCommand() *cobra.Command {
+	var runtime, output string
+	cmd := &cobra.Command{
+		Use:   "selftest",
+		Short: "Boot a guest on each runtime, check it, and save a report with nothing private in it",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.selftest(cmd.Context(), strings.ToLower(strings.TrimSpace(runtime)), output)
+		},
+	}
+	cmd.Flags().StringVar(&runtime, "runtime", machine.Auto, "test only this `runtime`")
+	cmd.Flags().StringVarP(&output, "output", "o", "belljar-selftest.json", "save the report in this `file`")
+	return cmd
+}
+
+func (a *app) selftest(ctx context.Context, runtime, output string) error {
+	h, err := home.Default()
+	if err != nil {
+		return err
+	}
+	if err := h.Create(); err != nil {
+		return err
+	}
+	source, err := settings.Open(h.Config())
+	if err != nil {
+		return err
+	}
+	config, m := source.Latest(), meter{app: a}
+	report, err := selftest.Run(ctx, selftest.Options{
+		Backends: a.Backends, Runtime: runtime, Images: image.NewStore(h.Images()), Home: h.Dir(), Progress: m.report,
+		Policy: machine.Policy{Accelerator: settings.Accelerator.In(config), RequireIsolation: settings.RequireIsolation.In(config)},
+		Finished: func(runtime string, c selftest.Case) {
+			m.clear()
+			reason, _, _ := strings.Cut(c.Detail, "\n")
+			a.note("%-7s %s %s %s", c.Outcome, runtime, c.Name, reason)
+		},
+	})
+	m.clear()
+	if err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(report, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := atomicwriter.WriteFile(output, append(data, '\n'), 0o644); err != nil {
+		return err
+	}
+	return a.showReport(report, output)
+}
+
+func (a *app) showReport(report *selftest.Report, path string) error {
+	for _, r := range report.Runtimes {
+		a.note("%s: %s %s", r.Name, r.Detail, r.Hint)
+	}
+	if report.Passed {
+		return a.result(report, "The self-test passed. The report is in %s.", path)
+	}
+	if err := a.result(report, "The self-test failed. The report is in %s.", path); err != nil {
+		return err
+	}
+	return exitStatus(1)
+}

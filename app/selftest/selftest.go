@@ -1,0 +1,119 @@
+// Package selftest runs the conformance suite on this computer, and makes a
+// report that is safe to pass on.
+package selftest
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"belljar/app/client"
+	"belljar/app/fault"
+	"belljar/app/image"
+	"belljar/app/machine"
+	"belljar/hypervisor"
+	"belljar/hypervisor/conformance"
+)
+
+// reportVersion is the version of the report's format.
+const reportVersion = 1
+
+// Report is what a self-test found.
+type Report struct {
+	Version  int       `json:"version"`
+	Belljar  string    `json:"belljar"`
+	Time     time.Time `json:"time"`
+	OS       string    `json:"os"`
+	Arch     string    `json:"arch"`
+	Passed   bool      `json:"passed"`
+	Runtimes []Runtime `json:"runtimes"`
+}
+
+// Runtime is the part of a report about one back end.
+type Runtime struct {
+	client.Runtime
+	Version string `json:"version"`
+	Cases   []Case `json:"cases"`
+}
+
+// Case is one check.
+type Case struct {
+	Name    string              `json:"name"`
+	Outcome conformance.Outcome `json:"outcome"`
+	Detail  string              `json:"detail,omitempty"`
+	TookMS  int64               `json:"took_ms"`
+}
+
+// Options say what to test.
+type Options struct {
+	Backends []hypervisor.Backend
+	// Runtime is one back end's name, or machine.Auto for all that are available.
+	Runtime string
+	Policy  machine.Policy
+	Images  *image.Store
+	// Home is Belljar's own folder, which holds the test's disks meanwhile.
+	Home string
+
+	Progress func(client.Progress)
+	Finished func(runtime string, c Case)
+}
+
+// Run tests the back ends. It passes if one could be tested and no case failed.
+func Run(ctx context.Context, o Options) (*Report, error) {
+	dir, err := os.MkdirTemp(o.Home, "selftest-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	launcher := machine.NewLauncher(machine.Options{Backends: o.Backends, Images: o.Images, Owner: dir})
+	if _, err := launcher.Backend(o.Runtime); err != nil {
+		return nil, err
+	}
+	t := tester{o, launcher, dir, newMask(o.Home, o.Images.Dir())}
+	report := &Report{Version: reportVersion, Belljar: client.Version, Time: time.Now().UTC().Truncate(time.Second), OS: runtime.GOOS, Arch: runtime.GOARCH}
+	counts := map[conformance.Outcome]int{}
+	for i, b := range o.Backends {
+		if o.Runtime != machine.Auto && o.Runtime != b.Name() {
+			continue
+		}
+		r := t.test(ctx, i)
+		report.Runtimes = append(report.Runtimes, r)
+		for _, c := range r.Cases {
+			counts[c.Outcome]++
+		}
+	}
+	report.Passed = counts[conformance.Passed] > 0 && counts[conformance.Failed] == 0
+	return report, ctx.Err()
+}
+
+type tester struct {
+	Options
+	launcher *machine.Launcher
+	dir      string
+	mask     func(string) string
+}
+
+func (t tester) test(ctx context.Context, backend int) Runtime {
+	b := t.Backends[backend]
+	plan, err := t.launcher.Plan(ctx, machine.PlanRequest{Runtime: b.Name(), Image: string(hypervisor.Linux), Policy: t.Policy}, t.Progress)
+	r := Runtime{Runtime: t.launcher.Doctor(ctx, t.Policy)[backend], Version: t.mask(b.Probe(ctx).Version), Cases: []Case{}}
+	if err != nil {
+		failure := fault.From(err)
+		r.Available, r.Detail, r.Hint = false, t.mask(failure.Error()), failure.Hint
+		return r
+	}
+	subject := conformance.Subject{Backend: b, Spec: func(ctx context.Context, secret []byte, diskGB int) (hypervisor.Spec, error) {
+		return t.launcher.Prepare(ctx, b, machine.Config{
+			Plan: plan, ID: filepath.Base(t.dir), Dir: filepath.Join(t.dir, b.Name()),
+			CPUs: 2, MemoryMB: 1024, DiskGB: diskGB, Screen: client.Screen{Width: 800, Height: 600},
+		}, secret)
+	}}
+	conformance.Run(ctx, subject, func(result conformance.Result) {
+		c := Case{Name: result.Name, Outcome: result.Outcome, Detail: t.mask(result.Detail), TookMS: result.Took.Milliseconds()}
+		r.Cases = append(r.Cases, c)
+		t.Finished(b.Name(), c)
+	})
+	return r
+}

@@ -1,0 +1,90 @@
+// Package conformance checks that a back end keeps the hypervisor contract, by
+// booting a real guest on it.
+package conformance
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"belljar/hypervisor"
+)
+
+// caseTimeout allows for an emulated boot on a busy computer.
+const caseTimeout = 5 * time.Minute
+
+// Subject is a back end with what it needs to boot a guest.
+type Subject struct {
+	Backend hypervisor.Backend
+	// Spec writes the files for one boot, and describes a machine whose agent
+	// knows the secret. Each call gives the same scratch disk, of at least diskGB.
+	Spec func(ctx context.Context, secret []byte, diskGB int) (hypervisor.Spec, error)
+}
+
+// Outcome is how a case went.
+type Outcome string
+
+// The outcomes.
+const (
+	Passed  Outcome = "passed"
+	Failed  Outcome = "failed"
+	Skipped Outcome = "skipped"
+)
+
+// Result is the outcome of one case. Detail may hold host paths and guest text.
+type Result struct {
+	Name    string
+	Outcome Outcome
+	Detail  string
+	Took    time.Duration
+}
+
+// skip is the error of a case that does not apply.
+type skip string
+
+func (s skip) Error() string { return string(s) }
+
+// cases run in order, and share a machine until one of them ends it.
+var cases = []struct {
+	name string
+	run  func(context.Context, *rig) error
+}{
+	{"probe names the accelerator", probes},
+	{"boots to the agent", boots},
+	{"runs a command as the desktop user", runsAsUser},
+	{"has the processors and memory asked for", hasItsSize},
+	{"has no network adapter", hasNoAdapter},
+	{"has no host mount", hasNoHostMount},
+	{"cannot write the root disk", rootIsReadOnly},
+	{"carries bytes unchanged", carriesBytes},
+	{"sends the screen", sendsScreen},
+	{"refuses a wrong secret", refusesWrongSecret},
+	{"opens the stream again after a broken session", redials},
+	{"pauses and resumes", pauses},
+	{"stops, and stops again", stops},
+	{"keeps and grows the scratch disk", keepsScratch},
+	{"reports a power-off", reportsPowerOff},
+	{"reaps with nothing left", reaps},
+}
+
+// Run runs every case, reports each as it ends, and leaves no machine running.
+func Run(ctx context.Context, subject Subject, report func(Result)) {
+	r := &rig{Subject: subject, diskGB: 1}
+	defer r.discard()
+	for _, c := range cases {
+		began := time.Now()
+		bounded, cancel := context.WithTimeout(ctx, caseTimeout)
+		err := c.run(bounded, r)
+		cancel()
+		result := Result{Name: c.name, Outcome: Passed, Took: time.Since(began)}
+		if _, skipped := errors.AsType[skip](err); skipped {
+			result.Outcome, result.Detail = Skipped, err.Error()
+		} else if err != nil {
+			result.Outcome, result.Detail = Failed, err.Error()+r.discard()
+		}
+		report(result)
+		if ctx.Err() != nil {
+			return
+		}
+	}
+}
