@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"belljar/app/client"
+	"belljar/app/home"
 	"belljar/app/image"
+	"belljar/app/settings"
 )
 
 type upOptions struct {
@@ -129,9 +131,17 @@ func (a *app) obtain(ctx context.Context, c *client.Client, o upOptions) (*clien
 
 // create outlasts a Ctrl-C, so that no sandbox is made without our learning its ID.
 func create(ctx context.Context, c *client.Client, request client.CreateRequest) (*client.Sandbox, error) {
+	h, err := home.Default()
+	if err != nil {
+		return nil, err
+	}
+	config, err := settings.Load(h.Config())
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
-	return c.CreateAsync(ctx, request)
+	return c.CreateAsync(ctx, config.Overrides(request))
 }
 
 func (a *app) wake(ctx context.Context, t target, noWait bool) (*client.Sandbox, error) {

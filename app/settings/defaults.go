@@ -27,3 +27,38 @@ func (c *Config) Defaults(req client.CreateRequest) client.CreateRequest {
 	req.LifetimeS = cmp.Or(req.LifetimeS, &lifetime)
 	return req
 }
+
+// Overrides is Defaults for only what this process's environment sets. A client
+// sends these itself, as a daemon that already runs cannot see its variables.
+func (c *Config) Overrides(req client.CreateRequest) client.CreateRequest {
+	full := c.Defaults(req)
+	for s := range c.environment {
+		switch s {
+		case DefaultImage.Setting:
+			req.Image = full.Image
+		case DefaultOn.Setting:
+			req.On = full.On
+		case DefaultRuntime.Setting:
+			req.Runtime = full.Runtime
+		case DefaultCPUs.Setting:
+			req.CPUs = full.CPUs
+		case DefaultMemoryMB.Setting:
+			req.MemoryMB = full.MemoryMB
+		case DefaultDiskGB.Setting:
+			req.DiskGB = full.DiskGB
+		case DefaultScreenWidth.Setting, DefaultScreenHeight.Setting:
+			req.Screen = full.Screen
+		case DefaultPersistent.Setting:
+			req.Persistent = full.Persistent
+		case DefaultIdleS.Setting:
+			req.IdleS = full.IdleS
+		case DefaultLifetimeS.Setting:
+			req.LifetimeS = full.LifetimeS
+		case DefaultOnExpire.Setting:
+			req.OnExpire = full.OnExpire
+		case DefaultQueueS.Setting:
+			req.QueueS = full.QueueS
+		}
+	}
+	return req
+}

@@ -111,7 +111,7 @@ func boolean(raw string) (bool, error) {
 
 func text(raw string) (string, error) {
 	if raw == "" || strings.ContainsFunc(raw, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", errors.New("a name without spaces")
+		return "", errors.New("a name in plain ASCII, without spaces")
 	}
 	return raw, nil
 }

@@ -75,6 +75,23 @@ func TestNoDefaultExpiresAPersistentSandbox(t *testing.T) {
 	}
 }
 
+func TestAClientPassesOnEveryVariable(t *testing.T) {
+	if got := load(t, file(t, "default.cpus = 4")).Overrides(client.CreateRequest{}); !reflect.DeepEqual(got, client.CreateRequest{}) {
+		t.Errorf("with none set, got %+v", got)
+	}
+	for _, s := range All() {
+		if s.Variable() == "" {
+			continue
+		}
+		other := map[string]any{"int": 777, "bool": true, "string": ExpireSuspend}[fmt.Sprintf("%T", s.Default)]
+		caller, daemon := &Config{environment: map[*Setting]any{s: other}}, &Config{}
+		want := caller.Defaults(client.CreateRequest{})
+		if got := daemon.Defaults(caller.Overrides(client.CreateRequest{})); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, want %+v", s.Variable(), got, want)
+		}
+	}
+}
+
 func TestABadVariableIsNamed(t *testing.T) {
 	t.Setenv("BELLJAR_DEFAULT_CPUS", "many")
 	if _, err := Load(file(t, "")); err == nil || !strings.Contains(err.Error(), "BELLJAR_DEFAULT_CPUS must be a whole number") {
