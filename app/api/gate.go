@@ -115,7 +115,7 @@ func (s *Server) guard(need access, next http.Handler) http.Handler {
 			return
 		}
 		defer p.caller.OpenCalls.Add(-1)
-		if open, config := p.caller.OpenCalls.Add(1), s.config(); !p.caller.Owner && int(open) > settings.OpenCalls.In(config) {
+		if open, config := p.caller.OpenCalls.Add(1), exchangeOf(w).config; !p.caller.Owner && int(open) > settings.OpenCalls.In(config) {
 			s.fail(w, r, settings.OpenCalls.Refusal(config, fault.NoCapacity, "The number of this token's open calls"))
 			return
 		}

@@ -23,14 +23,19 @@ func (m *Manager) Find(caller *tokens.Caller, ref string) (*Sandbox, error) {
 	want := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(ref)), local+":")
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s := m.sandboxes[want]
-	if s == nil {
-		s = m.named(want)
+	var found []*Sandbox
+	for _, s := range m.sandboxes {
+		if (s.id == want || strings.EqualFold(s.rec.Name, want)) && s.rec.visibleTo(caller) {
+			found = append(found, s)
+		}
 	}
-	if s != nil && s.rec.visibleTo(caller) {
-		return s, nil
-	}
-	if strings.Contains(want, ":") {
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		// A folder restored from a backup can bring a name back.
+		return nil, fault.New(fault.Ambiguous, "%d sandboxes are named %s.", len(found), want).WithHint("Use the ID, which `belljar ls` shows.")
+	case strings.Contains(want, ":"):
 		return nil, notFound(ref).WithHint("Sandboxes run on this computer only: use an ID, a name or local:name.")
 	}
 	return nil, notFound(ref)

@@ -12,6 +12,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/events"
+	"belljar/app/fault"
 	"belljar/app/machine"
 	"belljar/app/settings"
 	"belljar/app/tokens"
@@ -157,6 +158,17 @@ func TestIdleTimeStandsStillWhileTheHostSleepsButALifetimeDoesNot(t *testing.T) 
 		if gone := len(m.List(owner, nil).Sandboxes) == 0; gone != (c.reason != "") || gone != (err != nil) || gone && s.View().StopReason != c.reason {
 			t.Errorf("%s: got %+v", name, s.View())
 		}
+	}
+}
+
+func TestANameThatCameBackFromABackupIsAmbiguous(t *testing.T) {
+	const otherID = "sb_bbbbbbbbbbbbbbbb"
+	m := reopen(t, map[string]string{storedID + "/sandbox.json": stored, otherID + "/sandbox.json": strings.Replace(stored, storedID, otherID, 1)})
+	if _, err := m.Find(owner, "work"); !fault.Is(err, fault.Ambiguous) {
+		t.Errorf("by name: %v", err)
+	}
+	if s, err := m.Find(owner, otherID); err != nil || s.ID() != otherID {
+		t.Errorf("by ID: %v", err)
 	}
 }
 

@@ -17,6 +17,10 @@ const maxDiskGB = 16<<10 - 1
 func tidy(req client.CreateRequest) client.CreateRequest {
 	req.Name, req.Image = strings.TrimSpace(req.Name), strings.TrimSpace(req.Image)
 	req.On, req.Runtime, req.OnExpire = keyword(req.On), keyword(req.Runtime), keyword(req.OnExpire)
+	// A registry's tags have case; the names of images do not.
+	if validName.MatchString(req.Image) {
+		req.Image = keyword(req.Image)
+	}
 	return req
 }
 
