@@ -10,12 +10,14 @@ type Health struct {
 
 // TokenRequest asks for one more agent token.
 type TokenRequest struct {
-	Name string `json:"name"`
+	Name    string `json:"name"`
+	Profile string `json:"profile,omitempty" doc:"What its sandboxes get unless they name another."`
 }
 
 // Token is an agent token.
 type Token struct {
 	Name      string    `json:"name"`
+	Profile   string    `json:"profile,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	Token     string    `json:"token,omitempty" doc:"Given only when the token is made."`
 }

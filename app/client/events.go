@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/tmaxmax/go-sse"
@@ -33,9 +34,20 @@ func (c *Client) Events(ctx context.Context) (*EventStream, error) {
 // EventsAfter is like [Client.Events], but begins with the events that followed
 // the one with the given ID.
 func (c *Client) EventsAfter(ctx context.Context, id string) (*EventStream, error) {
+	return c.events(ctx, id, nil)
+}
+
+// EventsAnswering is like [Client.Events], and tells the daemon that a person is
+// there to answer approvals: while it is open, a connection to a new host waits
+// for the answer instead of being refused. It needs the owner token.
+func (c *Client) EventsAnswering(ctx context.Context) (*EventStream, error) {
+	return c.events(ctx, "", url.Values{"answering": {"true"}})
+}
+
+func (c *Client) events(ctx context.Context, id string, query url.Values) (*EventStream, error) {
 	ctx, stop := context.WithCancel(ctx)
 	s := &EventStream{events: make(chan Event), stop: stop}
-	f := &follower{client: c, lastID: id, events: s.events}
+	f := &follower{client: c, query: query, lastID: id, events: s.events}
 	body, err := f.connect(ctx)
 	if err != nil {
 		stop()
@@ -65,6 +77,7 @@ func (s *EventStream) Close() { s.stop() }
 // follower carries events from one connection after another to a channel.
 type follower struct {
 	client *Client
+	query  url.Values
 	lastID string
 	events chan<- Event
 }
@@ -74,7 +87,7 @@ func (f *follower) connect(ctx context.Context) (io.ReadCloser, error) {
 	if f.lastID != "" {
 		header.Set("Last-Event-ID", f.lastID)
 	}
-	resp, err := f.client.open(ctx, request{method: http.MethodGet, path: "/v1/events", header: header})
+	resp, err := f.client.open(ctx, request{method: http.MethodGet, path: "/v1/events", query: f.query, header: header})
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,11 @@ type CreateRequest struct {
 	Cold       bool              `json:"cold,omitempty" doc:"Boot afresh."`
 	Env        map[string]string `json:"env,omitempty" doc:"Variables for every program started in the sandbox."`
 	Agents     bool              `json:"agents,omitempty" doc:"Owner only: every agent token may use it."`
+	Profile    string            `json:"profile,omitempty" doc:"Such as offline, ask or web. An agent token may name only those open to agents."`
+	Network    *Network          `json:"network,omitempty" doc:"Owner only: in place of the profile's."`
+	Secrets    []string          `json:"secrets,omitzero" doc:"Owner only: in place of the profile's."`
+	Folders    []Folder          `json:"folders,omitzero" doc:"Owner only: in place of the profile's."`
+	Record     bool              `json:"record,omitempty" doc:"Owner only: keep full-size frames and typed text."`
 }
 
 // Progress is the step that a sandbox is on while it is not yet ready.
@@ -76,6 +81,13 @@ type Sandbox struct {
 	Labels           map[string]string `json:"labels"`
 	Capabilities     []string          `json:"capabilities"`
 	Agents           bool              `json:"agents"`
+	Profile          string            `json:"profile"`
+	Network          Network           `json:"network"`
+	Secrets          []string          `json:"secrets"`
+	Folders          []Folder          `json:"folders" doc:"An agent token reads only the last part of each path."`
+	Record           bool              `json:"record"`
+	TakenOver        bool              `json:"taken_over"`
+	Warnings         []string          `json:"warnings" doc:"What is risky about its grants, in plain words."`
 }
 
 // SandboxList is the answer to a listing.
@@ -114,7 +126,8 @@ type Runtime struct {
 
 // Doctor says what this computer can run.
 type Doctor struct {
-	Runtimes []Runtime `json:"runtimes"`
+	Runtimes []Runtime    `json:"runtimes"`
+	Secrets  *SecretStore `json:"secrets,omitempty" doc:"Owner only."`
 }
 
 // The types of Event. There may be more.
@@ -123,14 +136,22 @@ const (
 	EventProgress = "progress" // Sandbox.Progress changed
 	EventDeleted  = "deleted"  // Sandbox is gone
 	EventReset    = "reset"    // events were missed: list again
+
+	// Only the owner gets these.
+	EventApproval     = "approval"      // Approval is new, or changed while pending
+	EventApprovalDone = "approval_done" // Approval was answered or has expired
+	EventAlert        = "alert"         // Alert happened in Sandbox, the last of Count of its kind
 )
 
 // Event is one item of the event stream.
 type Event struct {
-	ID      string    `json:"id"`
-	Type    string    `json:"type"`
-	Time    time.Time `json:"time"`
-	Sandbox *Sandbox  `json:"sandbox,omitempty"`
+	ID       string         `json:"id"`
+	Type     string         `json:"type"`
+	Time     time.Time      `json:"time"`
+	Sandbox  *Sandbox       `json:"sandbox,omitempty"`
+	Approval *Approval      `json:"approval,omitempty"`
+	Alert    *TimelineEvent `json:"alert,omitempty"`
+	Count    int            `json:"count,omitempty" doc:"How many alerts of one kind this event stands for."`
 }
 
 // ViewerLinkRequest says what the holder of a viewer link may do.

@@ -39,6 +39,7 @@ func (s *Sandbox) boot(c *claim) error {
 		s.failed(fault.From(err))
 		return err
 	}
+	s.noteLife("", "Started", "")
 	s.change(func() { s.run, s.phase, s.progress, s.idle = r, client.Ready, nil, 0 })
 	s.log.Info("ready", "after", time.Since(began).Round(time.Millisecond))
 	s.m.work.Go(func() { s.watch(r) })
@@ -64,7 +65,7 @@ func (s *Sandbox) startMachine(c *claim) (*run, error) {
 		Screen:      client.Screen{Width: rec.ScreenWidth, Height: rec.ScreenHeight},
 		BootTimeout: seconds(settings.BootTimeoutS.In(config)),
 		HangTimeout: seconds(settings.HangTimeoutS.In(config)),
-	}, s.report)
+	}, s.Report)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +79,7 @@ func (s *Sandbox) startMachine(c *claim) (*run, error) {
 
 // plan pins the image before a disk is made on top of it, and moves on to starting.
 func (s *Sandbox) plan(config *settings.Config) (machine.Plan, error) {
-	plan, err := s.m.launcher.Plan(s.life, planRequest(s.record(), config), s.report)
+	plan, err := s.m.launcher.Plan(s.life, planRequest(s.record(), config), s.Report)
 	if err != nil {
 		return plan, err
 	}
@@ -92,8 +93,8 @@ func planRequest(rec record, config *settings.Config) machine.PlanRequest {
 	return machine.PlanRequest{Runtime: rec.Runtime, Image: rec.Image, Digest: rec.ImageDigest, Policy: policy(config)}
 }
 
-// report never lets the percentage go back.
-func (s *Sandbox) report(p client.Progress) {
+// Report shows a step of a boot. It never lets the percentage go back.
+func (s *Sandbox) Report(p client.Progress) {
 	s.m.mu.Lock()
 	defer s.m.mu.Unlock()
 	if s.progress == nil {
@@ -131,6 +132,7 @@ func (s *Sandbox) failed(failure *fault.Error) {
 // stopped records that no machine runs. It needs the turn.
 func (s *Sandbox) stopped(reason string, failure *fault.Error) {
 	s.m.capacity.release(s.id)
+	s.noteLife("", "Stopped", reason)
 	s.note(func(r *record) { r.StopReason, r.Failed = reason, failure != nil }, func() {
 		s.run, s.phase, s.progress, s.failure, s.idle = nil, client.Stopped, nil, failure, 0
 	})

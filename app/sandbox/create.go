@@ -74,6 +74,8 @@ func (m *Manager) place(ctx context.Context, order Order) (s *Sandbox, fresh boo
 		return nil, false, err
 	}
 	s.log.Info("created", "name", rec.Name, "by", order.Caller.Name, "persistent", rec.Persistent)
+	s.opened()
+	s.noteLife(order.Caller.Name, "Created as "+rec.Name+" with the profile "+rec.Grants.Profile, "")
 	s.turn <- struct{}{}
 	s.change(func() { m.sandboxes[s.id], s.progress = s, firstStep(claim) })
 	m.work.Go(func() {
@@ -99,9 +101,19 @@ func (m *Manager) describe(ctx context.Context, order Order, config *settings.Co
 	if err != nil {
 		return rec, 0, err
 	}
+	grants := Grants{Profile: req.Profile, Secrets: req.Secrets, Folders: req.Folders, Record: req.Record}
+	if req.Network != nil {
+		grants.Network = *req.Network
+	}
+	if !order.Caller.Owner && (req.Network != nil || req.Secrets != nil || req.Folders != nil || req.Record) {
+		return rec, 0, fault.New(fault.Forbidden, "Only the owner can set network, secrets, folders or record.")
+	}
+	if err := m.admitGrants(ctx, &grants); err != nil {
+		return rec, 0, err
+	}
 	rec = record{
 		Version: recordVersion, ID: newID(), Name: req.Name, CreatedAt: time.Now().UTC(),
-		Maker: order.Caller.ID, Agents: req.Agents, Labels: req.Labels, Env: req.Env,
+		Maker: order.Caller.ID, Agents: req.Agents, Labels: req.Labels, Env: req.Env, Grants: grants,
 		Image: req.Image, Runtime: runtime, CPUs: req.CPUs, MemoryMB: req.MemoryMB, DiskGB: req.DiskGB,
 		ScreenWidth: req.Screen.Width, ScreenHeight: req.Screen.Height,
 		Persistent: *req.Persistent, IdleS: *req.IdleS, ExpiresAt: deadline(*req.LifetimeS), OnExpire: req.OnExpire,

@@ -58,6 +58,8 @@ func (s *Sandbox) destroy(reason string) {
 	}
 	s.m.capacity.release(s.id)
 	s.log.Info("deleted", "reason", reason)
+	s.noteLife("", "Deleted", reason)
+	s.afterDelete()
 
 	s.m.mu.Lock()
 	defer s.m.mu.Unlock()

@@ -2,36 +2,101 @@ package sandbox
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"belljar/app/actions"
+	"belljar/app/client"
+	"belljar/app/machine"
 )
 
-// Whatever must be set up in a guest, or saved from it, goes in one of the two
-// functions here. Both run with the sandbox's turn held.
+// Hooks let another package take part in the life of every sandbox. Each may be
+// nil. Stopping and Gone are called last to first, the others first to last.
+type Hooks struct {
+	// Admit checks, and may tidy, a create's grants before anything exists. Its
+	// error may be read by an agent.
+	Admit func(context.Context, *Grants) error
+	// Opened is called when a sandbox is created, or found at the daemon's start,
+	// before it is listed.
+	Opened func(*Sandbox)
+	// Booted runs after every boot, when the desktop is drawn but nobody can use
+	// it yet. Its context is the sandbox's. An error kills the machine and
+	// becomes the stop reason.
+	Booted func(context.Context, *Sandbox, *machine.Machine) error
+	// Stopping runs before every stop that was asked for: a restart, a resize, a
+	// delete, an expiry or a quit. The guest runs, and no caller is using it. The
+	// sandbox's context may have ended. It cannot prevent the stop.
+	Stopping func(*Sandbox, *machine.Machine)
+	// Gone is called once a sandbox is deleted, after its last lifecycle note.
+	Gone func(*Sandbox)
+	// Noted gets whatever is passed to Note, from any goroutine.
+	Noted func(*Sandbox, client.TimelineEvent)
+}
 
-// afterBoot runs after every boot, when the desktop is drawn but nobody can use
-// it yet. An error kills the machine and becomes the stop reason.
+func (m *Manager) admitGrants(ctx context.Context, grants *Grants) error {
+	for _, h := range m.hooks {
+		if h.Admit == nil {
+			continue
+		}
+		if err := h.Admit(ctx, grants); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) opened() {
+	for _, h := range s.m.hooks {
+		if h.Opened != nil {
+			h.Opened(s)
+		}
+	}
+}
+
+// afterBoot needs the turn.
 func (s *Sandbox) afterBoot(r *run) error {
 	r.input = actions.NewDriver(r.machine.Guest(), r.machine.Screen())
+	for _, h := range s.m.hooks {
+		if h.Booted == nil {
+			continue
+		}
+		if err := h.Booted(s.life, s, r.machine); err != nil {
+			return err
+		}
+	}
 	return s.ended()
 }
 
-// beforeStop runs before every stop that was asked for: a restart, a resize, a
-// delete, an expiry or a quit. When it returns no caller is using the guest,
-// and one that was suspended runs again. It cannot prevent the stop.
+// beforeStop needs the turn. When it returns no caller is using the guest, and
+// one that was suspended runs again.
 func (s *Sandbox) beforeStop(r *run, why error) {
 	s.m.mu.Lock()
 	r.endUses(why)
 	suspended := r.suspended
 	s.m.mu.Unlock()
 	r.drain()
-	if !suspended {
-		return
+	if suspended {
+		s.wakeToStop(r)
 	}
+	for _, h := range slices.Backward(s.m.hooks) {
+		if h.Stopping != nil {
+			h.Stopping(s, r.machine)
+		}
+	}
+}
+
+func (s *Sandbox) wakeToStop(r *run) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	if err := r.machine.Resume(ctx); err != nil {
 		s.log.Warn("cannot wake the guest before it stops", "error", err)
+	}
+}
+
+func (s *Sandbox) afterDelete() {
+	for _, h := range slices.Backward(s.m.hooks) {
+		if h.Gone != nil {
+			h.Gone(s)
+		}
 	}
 }

@@ -29,6 +29,7 @@ type Options struct {
 	Settings *settings.Source
 	Events   *events.Bus
 	Log      *slog.Logger
+	Hooks    []Hooks
 }
 
 // Manager holds the sandboxes of one home.
@@ -38,6 +39,7 @@ type Manager struct {
 	settings *settings.Source
 	events   *events.Bus
 	log      *slog.Logger
+	hooks    []Hooks
 	capacity *ledger
 	// warnings name the folders that could not be read at the start.
 	warnings []string
@@ -63,7 +65,7 @@ var errQuitting = fault.New(fault.Unavailable, "Belljar is quitting.").WithHint(
 func Open(ctx context.Context, options Options) (*Manager, error) {
 	m := &Manager{
 		dir: options.Dir, launcher: options.Launcher, settings: options.Settings, events: options.Events, log: options.Log,
-		sandboxes: map[string]*Sandbox{},
+		hooks: options.Hooks, sandboxes: map[string]*Sandbox{},
 	}
 	m.capacity = newLedger(m.measureHost)
 	if err := os.MkdirAll(m.dir, 0o700); err != nil {
@@ -105,7 +107,9 @@ func (m *Manager) adopt(id string) {
 		if rec.StopReason == "" {
 			rec.StopReason, rec.Failed = reasonDaemonDied, true
 		}
-		m.sandboxes[id] = m.newSandbox(rec, client.Stopped)
+		s := m.newSandbox(rec, client.Stopped)
+		s.opened()
+		m.sandboxes[id] = s
 	}
 }
 

@@ -31,6 +31,7 @@ type record struct {
 	// RetryKey and Request are digests of the Idempotency-Key and of the body.
 	RetryKey string `json:"retry_key,omitempty"`
 	Request  string `json:"request,omitempty"`
+	Grants   Grants `json:"grants"`
 
 	Image            string `json:"image"`
 	ImageDigest      string `json:"image_digest"`

@@ -39,10 +39,11 @@ type Sandbox struct {
 	progress *client.Progress
 	run      *run // nil unless the phase is ready
 	// failure is why it stopped, if nobody asked it to.
-	failure  *fault.Error
-	deleting bool
-	expiring bool
-	idle     time.Duration
+	failure   *fault.Error
+	takenOver bool
+	deleting  bool
+	expiring  bool
+	idle      time.Duration
 	// open ends when the sandbox is closed to agents other than its maker.
 	open      context.Context
 	closeOpen context.CancelCauseFunc
@@ -89,7 +90,7 @@ func (s *Sandbox) record() record {
 
 // view needs m.mu.
 func (s *Sandbox) view() client.Sandbox {
-	r := s.rec
+	r, g := s.rec, s.rec.Grants.clone()
 	v := client.Sandbox{
 		ID: r.ID, Name: r.Name, Location: local, Kind: "vm",
 		Runtime: r.Runtime, Accelerator: r.Accelerator, HardwareIsolated: r.HardwareIsolated,
@@ -99,6 +100,8 @@ func (s *Sandbox) view() client.Sandbox {
 		CPUs: r.CPUs, MemoryMB: r.MemoryMB, DiskGB: r.DiskGB,
 		Screen: client.Screen{Width: r.ScreenWidth, Height: r.ScreenHeight},
 		Labels: map[string]string{}, Capabilities: []string{}, Agents: r.Agents,
+		Profile: g.Profile, Network: g.Network, Record: g.Record, TakenOver: s.takenOver,
+		Secrets: append([]string{}, g.Secrets...), Folders: append([]client.Folder{}, g.Folders...), Warnings: []string{},
 	}
 	maps.Copy(v.Labels, r.Labels)
 	if s.run != nil {

@@ -88,6 +88,7 @@ func (s *Sandbox) control(r *run, do func(context.Context) error, suspended bool
 	switch {
 	case err == nil:
 		s.log.Info("changed", "suspended", suspended)
+		s.noteLife("", map[bool]string{true: "Suspended", false: "Resumed"}[suspended], "")
 	case s.life.Err() != nil:
 		return s.ended()
 	case ctx.Err() != nil:
@@ -192,6 +193,7 @@ func (s *Sandbox) reboot(next record) error {
 		s.m.capacity.restore(s.id, had)
 		return err
 	case r != nil:
+		s.noteLife("", "Restarting", "")
 		s.shutDown(r, fault.New(fault.NotReady, "Sandbox %s is restarting.", next.Name).WithHint("Wait until its phase is ready."))
 	}
 	return s.boot(claim)

@@ -1,0 +1,25 @@
+package client
+
+// The built-in profiles.
+const (
+	ProfileOffline = "offline"
+	ProfileAsk     = "ask"
+	ProfileWeb     = "web"
+)
+
+// Profile is what a new sandbox may reach, under a name. It is also the body of
+// PUT /v1/profiles/{name}, which passes over Name, BuiltIn and Warnings.
+type Profile struct {
+	Name     string   `json:"name,omitempty"`
+	Agents   bool     `json:"agents" required:"false" doc:"Agent tokens may name it."`
+	Network  Network  `json:"network" required:"false"`
+	Secrets  []string `json:"secrets" required:"false"`
+	Folders  []Folder `json:"folders" required:"false"`
+	BuiltIn  bool     `json:"built_in" required:"false" doc:"Deleting it puts it back as it was at first."`
+	Warnings []string `json:"warnings" required:"false"`
+}
+
+// ProfileList is the answer to GET /v1/profiles.
+type ProfileList struct {
+	Profiles []Profile `json:"profiles"`
+}

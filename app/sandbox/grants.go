@@ -1,0 +1,51 @@
+package sandbox
+
+import (
+	"maps"
+	"slices"
+
+	"belljar/app/client"
+)
+
+// Grants is what a sandbox may reach.
+type Grants struct {
+	Profile string          `json:"profile"`
+	Network client.Network  `json:"network"`
+	Secrets []string        `json:"secrets,omitempty"`
+	Folders []client.Folder `json:"folders,omitempty"`
+	Record  bool            `json:"record,omitempty"`
+	// Placeholders has an entry for each of Secrets.
+	Placeholders map[string]Placeholder `json:"placeholders,omitempty"`
+}
+
+// Placeholder is what a guest holds in place of a secret.
+type Placeholder struct {
+	Text string `json:"text"`
+	// Secret is the secret's ID, which a later one of the same name does not share.
+	Secret string `json:"secret"`
+}
+
+func (g Grants) clone() Grants {
+	n := &g.Network
+	n.Allow, n.Deny, n.Hosts, n.HostPorts = slices.Clone(n.Allow), slices.Clone(n.Deny), maps.Clone(n.Hosts), slices.Clone(n.HostPorts)
+	g.Secrets, g.Folders, g.Placeholders = slices.Clone(g.Secrets), slices.Clone(g.Folders), maps.Clone(g.Placeholders)
+	for i := range g.Folders {
+		g.Folders[i].Hide = slices.Clone(g.Folders[i].Hide)
+	}
+	return g
+}
+
+// Grants returns a copy of the sandbox's grants as they are now.
+func (s *Sandbox) Grants() Grants { return s.record().Grants.clone() }
+
+// UpdateGrants stores what edit makes of a copy of the grants. edit must not
+// change the sandbox in any other way.
+func (s *Sandbox) UpdateGrants(edit func(*Grants)) error {
+	return s.update(func(r *record) {
+		r.Grants = r.Grants.clone()
+		edit(&r.Grants)
+	})
+}
+
+// SetTakenOver says whether the owner is driving.
+func (s *Sandbox) SetTakenOver(taken bool) { s.change(func() { s.takenOver = taken }) }

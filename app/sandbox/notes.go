@@ -1,0 +1,26 @@
+package sandbox
+
+import (
+	"cmp"
+	"time"
+
+	"belljar/app/client"
+)
+
+// Note records something that happened in the sandbox. Time and Actor may be
+// left out.
+func (s *Sandbox) Note(event client.TimelineEvent) {
+	if event.Time.IsZero() {
+		event.Time = time.Now().UTC()
+	}
+	event.Actor = cmp.Or(event.Actor, client.ActorBelljar)
+	for _, h := range s.m.hooks {
+		if h.Noted != nil {
+			h.Noted(s, event)
+		}
+	}
+}
+
+func (s *Sandbox) noteLife(actor, summary, reason string) {
+	s.Note(client.TimelineEvent{Kind: client.KindLifecycle, Actor: actor, Summary: summary, Reason: reason})
+}
