@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -24,6 +25,7 @@ type Link struct {
 	dial   Dialer
 	secret []byte
 	calls  chan struct{} // holds a token for each open call
+	dials  atomic.Pointer[dialHandler]
 
 	// life ends, with the reason, when the link is closed.
 	life context.Context
@@ -89,7 +91,7 @@ func (l *Link) adopt(conn *wire.Conn) (<-chan struct{}, error) {
 	stop := context.AfterFunc(l.life, func() { _ = session.Close() })
 	go func() {
 		defer stop()
-		refuseCalls(session)
+		l.acceptDials(session)
 	}()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -98,12 +100,6 @@ func (l *Link) adopt(conn *wire.Conn) (<-chan struct{}, error) {
 	}
 	l.session = session
 	return session.CloseChan(), nil
-}
-
-// refuseCalls ends the session if the guest opens a call: the host serves none.
-func refuseCalls(session *yamux.Session) {
-	_, _ = session.AcceptStream()
-	_ = session.Close()
 }
 
 // Close ends every call, now and later, with the given reason. Only the first

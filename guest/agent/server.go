@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"log"
 	"runtime/debug"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -23,6 +24,7 @@ const retryGap = 20 * time.Millisecond
 // Server answers the host's calls.
 type Server struct {
 	handlers map[wire.Op]func(*Call, []byte) error
+	current  atomic.Pointer[yamux.Session]
 	// Disconnected, if set, runs after each session.
 	Disconnected func()
 }
@@ -85,6 +87,7 @@ func (s *Server) session(conn *wire.Conn) {
 		log.Print(err)
 		return
 	}
+	s.current.Store(session)
 	for {
 		stream, err := session.AcceptStream()
 		if err != nil {

@@ -40,6 +40,13 @@ var rootEnv = map[string]string{
 	"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8", "DISPLAY": ":0",
 }
 
+// trustEnv points programs that bring their own CAs at the system's, which hold the gate's.
+var trustEnv = map[string]string{
+	"SSL_CERT_FILE": caBundle, "REQUESTS_CA_BUNDLE": caBundle, "PIP_CERT": caBundle, "NODE_EXTRA_CA_CERTS": caBundle,
+}
+
+const caBundle = "/etc/ssl/certs/ca-certificates.crt"
+
 // Runner starts processes.
 type Runner struct {
 	mu         sync.Mutex
@@ -90,6 +97,7 @@ func command(req wire.Exec, shared map[string]string) (*exec.Cmd, error) {
 		env = maps.Clone(userEnv)
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: account.UID, Gid: account.GID}
 	}
+	maps.Copy(env, trustEnv)
 	maps.Copy(env, shared)
 	maps.Copy(env, req.Env)
 	for name, value := range env {

@@ -17,7 +17,9 @@ import (
 	"belljar/guest/boot"
 	"belljar/guest/desktop"
 	"belljar/guest/files"
+	"belljar/guest/network"
 	"belljar/guest/process"
+	"belljar/guest/protect"
 	"belljar/guest/wire"
 )
 
@@ -48,12 +50,16 @@ func serve(platformName string) error {
 	if err != nil {
 		return err
 	}
+	if err := protect.Home(); err != nil {
+		return err
+	}
 	session := desktop.Start(config.Width, config.Height)
 
 	server := agent.NewServer()
 	server.Disconnected = func() { go session.Release() }
 	session.Handle(server, runner)
 	handleSystem(server, runner)
+	agent.Command(server, wire.OpNetwork, network.Start(server.Relay).Configure)
 	agent.Stream(server, wire.OpExec, runner.Exec)
 	agent.Query(server, wire.OpSpawn, runner.Spawn)
 	agent.Query(server, wire.OpProcess, runner.Process)

@@ -1,0 +1,100 @@
+package guestlink
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"belljar/guest/wire"
+)
+
+const (
+	dialRequestBytes = 2048
+	dialRequestTime  = time.Minute
+)
+
+var errTooManyStreams = fmt.Errorf("%w: too many streams", wire.ErrProtocol)
+
+// dialHandler is what HandleDials was given.
+type dialHandler struct {
+	limit  func() int
+	handle func(context.Context, wire.Dial, *wire.Tunnel)
+}
+
+// HandleDials passes each connection that the guest opens to handle, on a
+// goroutine of its own, and closes it when handle returns. The context ends
+// with the link. Past the limit, or until this is called, connections are reset.
+func (l *Link) HandleDials(limit func() int, handle func(ctx context.Context, to wire.Dial, conn *wire.Tunnel)) {
+	l.dials.Store(&dialHandler{limit, handle})
+}
+
+// acceptDials serves the guest's calls until the session ends.
+func (l *Link) acceptDials(session *yamux.Session) {
+	var open atomic.Int64
+	for {
+		stream, err := session.AcceptStream()
+		if err != nil {
+			return
+		}
+		h := l.dials.Load()
+		if h == nil || open.Load() >= int64(h.limit()) {
+			_ = stream.Close()
+			l.checkRefused(session, int(open.Load()))
+			continue
+		}
+		open.Add(1)
+		go func() {
+			defer open.Add(-1)
+			l.serveDial(stream, h)
+		}()
+	}
+}
+
+// checkRefused stops a guest that keeps refused streams open, each of which
+// holds a window of the host's memory. The agent closes its end at once.
+func (l *Link) checkRefused(session *yamux.Session, open int) {
+	const slack = 512
+	if session.NumStreams() > open+MaxCalls+slack {
+		_ = l.Violated(errTooManyStreams)
+	}
+}
+
+func (l *Link) serveDial(stream *yamux.Stream, h *dialHandler) {
+	var to wire.Dial
+	_ = stream.SetReadDeadline(time.Now().Add(dialRequestTime))
+	req, err := wire.ReadRequest(stream, dialRequestBytes)
+	_ = stream.SetReadDeadline(time.Time{})
+	conn := wire.NewTunnel(stream)
+	if err != nil || req.Op != wire.OpDial || wire.Decode(req.Args, &to) != nil || to.Port < 1 || to.Port > 65535 {
+		conn.Abort()
+	} else {
+		h.handle(l.life, to, conn)
+		_ = conn.Close()
+	}
+	<-conn.Done()
+}
+
+// SetNetwork tells the guest of the gate's CA and of the host's ports.
+func (l *Link) SetNetwork(ctx context.Context, network wire.Network) error {
+	return l.do(ctx, wire.OpNetwork, network, nil, shortAnswer)
+}
+
+// Protected reports whether a path of the guest is config that its user cannot change.
+func (*Link) Protected(name string) bool {
+	const home = "/home/user/"
+	if name = strings.TrimPrefix(name, "~/"); !path.IsAbs(name) {
+		name = home + name
+	}
+	name = path.Clean(name)
+	under := func(name string) func(string) bool {
+		return func(entry string) bool { return strings.HasPrefix(name+"/", strings.TrimSuffix(entry, "/")+"/") }
+	}
+	return slices.ContainsFunc(wire.ProtectedSystem, under(name)) ||
+		slices.ContainsFunc(wire.ProtectedHome, under(strings.TrimPrefix(name, home)))
+}

@@ -1,0 +1,17 @@
+package wire
+
+// ProtectedHome lists what runs by itself, or tells an agent what to run, in the
+// home of a Linux guest's user, who cannot change it. Folders end in a slash.
+var ProtectedHome = []string{
+	".bash_aliases", ".bash_completion", ".bash_login", ".bash_logout", ".bash_profile", ".bashrc", ".profile",
+	".zlogin", ".zprofile", ".zshenv", ".zshrc", ".config/fish/",
+	".pam_environment", ".xinitrc", ".xprofile", ".xsession", ".xsessionrc",
+	".config/autostart/", ".config/environment.d/", ".config/openbox/", ".config/systemd/", ".config/tint2/",
+	".claude.json", ".mcp.json", ".claude/", ".codex/", ".cursor/", ".gemini/", ".vscode/",
+	".config/Claude/", ".config/Code/", ".config/mcp/",
+}
+
+// ProtectedSystem is the same for the rest of the guest, all of which is root's.
+var ProtectedSystem = []string{
+	"/etc/bash.bashrc", "/etc/profile", "/etc/profile.d/", "/etc/xdg/autostart/", "/etc/belljar/", "/etc/chromium/",
+}
