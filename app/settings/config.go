@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"belljar/app/client"
 	"belljar/app/fault"
 	"belljar/app/home"
 )
@@ -33,6 +34,7 @@ type Value struct {
 // Config holds the built-in values.
 type Config struct {
 	file, environment map[*Setting]any
+	profiles          []client.Profile
 }
 
 // Load reads the environment and the file at path, which may be missing.
@@ -63,6 +65,9 @@ func parseConfig(text string) (*Config, error) {
 	}
 	c := &Config{}
 	if c.file, err = doc.values(); err != nil {
+		return nil, err
+	}
+	if c.profiles, err = doc.profiles(); err != nil {
 		return nil, err
 	}
 	if c.environment, err = readEnvironment(); err != nil {
@@ -113,7 +118,7 @@ func (c *Config) With(s *Setting, value any) *Config {
 	file := map[*Setting]any{}
 	maps.Copy(file, c.file)
 	file[s] = value
-	return &Config{file: file, environment: c.environment}
+	return &Config{file: file, environment: c.environment, profiles: c.profiles}
 }
 
 func (c *Config) value(s *Setting) Value {

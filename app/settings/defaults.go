@@ -10,6 +10,7 @@ import (
 func (c *Config) Defaults(req client.CreateRequest) client.CreateRequest {
 	req.Image = cmp.Or(req.Image, DefaultImage.In(c))
 	req.On = cmp.Or(req.On, DefaultOn.In(c))
+	req.Profile = cmp.Or(req.Profile, DefaultProfile.In(c))
 	req.Runtime = cmp.Or(req.Runtime, DefaultRuntime.In(c))
 	req.CPUs = cmp.Or(req.CPUs, DefaultCPUs.In(c))
 	req.MemoryMB = cmp.Or(req.MemoryMB, DefaultMemoryMB.In(c))
@@ -36,6 +37,8 @@ func (c *Config) Overrides(req client.CreateRequest) client.CreateRequest {
 		switch s {
 		case DefaultImage.Setting:
 			req.Image = full.Image
+		case DefaultProfile.Setting:
+			req.Profile = full.Profile
 		case DefaultOn.Setting:
 			req.On = full.On
 		case DefaultRuntime.Setting:

@@ -25,6 +25,9 @@ type document struct {
 	text    string
 	entries []entry
 	headers []header
+	// inlineTables are the "key = { … }" whose content is in entries.
+	inlineTables []entry
+	tree         map[string]any
 }
 
 // entry is one "key = value".
@@ -36,12 +39,14 @@ type entry struct {
 	raw                    string
 	start, valueStart, end int
 	inline                 bool
+	// items are the strings of a list.
+	items []item
 }
 
 // header is one "[table]".
 type header struct {
-	table string
-	start int
+	table      string
+	start, end int
 }
 
 // parseDocument checks the syntax and the version, but not the settings.
@@ -52,19 +57,19 @@ func parseDocument(text string) (*document, error) {
 	table := ""
 	for p.NextExpression() {
 		node := p.Expression()
-		key, start, _ := keyOf(node)
+		key, start, end := keyOf(node)
 		if node.Kind == unstable.KeyValue {
 			d.add(node, table, table, false)
 			continue
 		}
 		table = key
-		d.headers = append(d.headers, header{table, start})
+		d.headers = append(d.headers, header{table, start, end})
 	}
 	if err := d.checkVersion(); err != nil {
 		return nil, err
 	}
 	// The decoder also finds what the parser lets by, such as a repeated table.
-	if err := toml.Unmarshal([]byte(text), new(map[string]any)); err != nil {
+	if err := toml.Unmarshal([]byte(text), &d.tree); err != nil {
 		return nil, syntaxError(err)
 	}
 	return d, nil
@@ -89,16 +94,16 @@ func (d *document) add(node *unstable.Node, table, prefix string, inline bool) {
 		key = prefix + "." + key
 	}
 	value := node.Value()
-	if value.Kind == unstable.InlineTable {
-		for it := value.Children(); it.Next(); {
-			d.add(it.Node(), table, key, true)
-		}
-		return
-	}
 	e := entry{key: key, table: table, start: start, end: int(node.Raw.Offset + node.Raw.Length), inline: inline}
 	written := strings.TrimLeft(d.text[keyEnd:e.end], " \t=")
 	e.valueStart, e.raw = e.end-len(written), written
 	switch value.Kind {
+	case unstable.InlineTable:
+		d.inlineTables = append(d.inlineTables, e)
+		for it := value.Children(); it.Next(); {
+			d.add(it.Node(), table, key, true)
+		}
+		return
 	case unstable.String:
 		e.raw = string(value.Data)
 	case unstable.Integer:
@@ -107,6 +112,11 @@ func (d *document) add(node *unstable.Node, table, prefix string, inline bool) {
 		}
 	case unstable.Array:
 		e.raw = "a list"
+		for it := value.Children(); it.Next(); {
+			if n := it.Node(); n.Kind == unstable.String {
+				e.items = append(e.items, item{string(n.Data), int(n.Raw.Offset), int(n.Raw.Offset + n.Raw.Length)})
+			}
+		}
 	}
 	d.entries = append(d.entries, e)
 }
@@ -130,7 +140,7 @@ func (d *document) checkVersion() error {
 func (d *document) values() (map[*Setting]any, error) {
 	values := map[*Setting]any{}
 	for _, e := range d.entries {
-		if e.key == versionKey {
+		if e.key == versionKey || isProfileKey(e.key) {
 			continue
 		}
 		s, err := Find(e.key)

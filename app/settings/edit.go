@@ -9,7 +9,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"belljar/app/fault"
 	"belljar/app/home"
 )
 
@@ -67,8 +66,7 @@ func edit(path string, change func(*document) (string, error)) error {
 		return err
 	}
 	if _, err := parseDocument(after); err != nil {
-		return fault.New(fault.Invalid, "config.toml is laid out in a way that this command cannot edit, and was left as it is.").
-			WithHint("Make the change in an editor; the file is in Belljar's home folder.")
+		return errLayout
 	}
 	// People link such files into a folder of their own.
 	if target, err := filepath.EvalSymlinks(path); err == nil {

@@ -18,6 +18,8 @@ type Setting struct {
 	Meaning string
 	// parse takes a value as a person types it. Its error completes "KEY must be".
 	parse func(string) (any, error)
+	// hidden keeps a bad value out of errors, which agents can read.
+	hidden bool
 }
 
 // Option is a setting whose values are of type T.
@@ -25,6 +27,12 @@ type Option[T any] struct{ *Setting }
 
 // In is the option's value in c.
 func (o Option[T]) In(c *Config) T { return c.value(o.Setting).Value.(T) }
+
+// private marks an option whose value may hold a password.
+func (o Option[T]) private() Option[T] {
+	o.hidden = true
+	return o
+}
 
 var registry []*Setting
 
@@ -75,6 +83,9 @@ func misplacedHint(s *Setting) string {
 // Parse turns a value as a person types it into one of the setting's type.
 func (s *Setting) Parse(raw string) (any, error) {
 	value, err := s.parse(raw)
+	if err != nil && s.hidden {
+		return nil, fault.New(fault.Invalid, "%s must be %v.", s.Key, err)
+	}
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "%s must be %v, not %q.", s.Key, err, raw)
 	}
