@@ -13,10 +13,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"belljar/guest/account"
 	"belljar/guest/agent"
 	"belljar/guest/boot"
 	"belljar/guest/desktop"
 	"belljar/guest/files"
+	"belljar/guest/folders"
 	"belljar/guest/network"
 	"belljar/guest/process"
 	"belljar/guest/protect"
@@ -70,6 +72,9 @@ func serve(platformName string) error {
 	agent.Query(server, wire.OpStat, files.Stat)
 	agent.Command(server, wire.OpRemove, files.Remove)
 	agent.Query(server, wire.OpList, files.List)
+	if err := folders.Handle(server, folders.Options{Home: account.Home, AsUser: files.AsUser, GID: account.GID}); err != nil {
+		return err
+	}
 
 	failed := make(chan error)
 	go func() { failed <- server.Serve(platform.Accept, config.Secret) }()

@@ -1,0 +1,268 @@
+package folders
+
+import (
+	"bufio"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+
+	"golang.org/x/sys/unix"
+
+	"belljar/guest/agent"
+	"belljar/guest/wire"
+)
+
+// unpack writes a read-only copy as root, in folders that are root's, and any
+// other as the user.
+func (s *service) unpack(c *agent.Call, req wire.Unpack) error {
+	shared, err := s.openShared()
+	if err != nil {
+		return fmt.Errorf("Cannot use ~/%s as a folder: %w", wire.SharedDir, err)
+	}
+	defer shared.Close()
+	u := &unpacker{Unpack: req, in: bufio.NewReaderSize(c, agent.BulkBuffer), dir: -1}
+	work := func() error { return u.run(c, shared) }
+	if req.ReadOnly {
+		err = work()
+	} else {
+		err = s.AsUser(work)
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.Answer(nil); err != nil {
+		return err
+	}
+	_, err = c.Write(u.stamps)
+	return err
+}
+
+// openShared makes ~/Shared root's and sticky, so that the user cannot move a
+// read-only copy aside.
+func (s *service) openShared() (*os.Root, error) {
+	name := path.Join(s.Home, wire.SharedDir)
+	if err := unix.Mkdir(name, 0o755); err != nil && !errors.Is(err, unix.EEXIST) {
+		return nil, err
+	}
+	fd, err := unix.Open(name, dirFlags, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	if err := errors.Join(unix.Fchown(fd, os.Geteuid(), s.GID), unix.Fchmod(fd, unix.S_ISVTX|0o775)); err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(fmt.Sprintf("/proc/self/fd/%d", fd))
+}
+
+type unpacker struct {
+	wire.Unpack
+	in     *bufio.Reader
+	root   int
+	stamps []byte
+	// dir is the open folder dirPath, which the next entry is likely to be in too.
+	dir     int
+	dirPath string
+}
+
+func (u *unpacker) run(c *agent.Call, shared *os.Root) error {
+	parent, err := shared.Open(".")
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	name := u.Name
+	if !u.Update {
+		name = ".incoming-" + rand.Text()
+		if err := shared.Mkdir(name, 0o755); err != nil {
+			return err
+		}
+		defer func() { _ = shared.RemoveAll(name) }()
+	}
+	if u.root, err = unix.Openat(int(parent.Fd()), name, dirFlags, 0); err != nil {
+		return fmt.Errorf("Cannot open ~/%s/%s: %w", wire.SharedDir, name, err)
+	}
+	defer unix.Close(u.root)
+	defer u.leave()
+	if err := u.checkOwner(); err != nil {
+		return err
+	}
+	if err := errors.Join(c.Proceed(), u.entries()); err != nil {
+		return err
+	}
+	if !u.Update {
+		if err := putInPlace(shared, name, u.Name); err != nil {
+			return err
+		}
+	}
+	if u.Durable {
+		return unix.Syncfs(u.root)
+	}
+	return nil
+}
+
+// checkOwner keeps root from following links in a folder that the user put there.
+func (u *unpacker) checkOwner() error {
+	var st unix.Stat_t
+	err := unix.Fstat(u.root, &st)
+	if err == nil && u.ReadOnly && (int(st.Uid) != os.Geteuid() || st.Mode&0o022 != 0) {
+		return wire.Errorf(wire.Invalid, "~/%s/%s is no longer the read-only copy.", wire.SharedDir, u.Name)
+	}
+	return err
+}
+
+// putInPlace keeps whatever had the name.
+func putInPlace(shared *os.Root, from, name string) error {
+	if _, err := shared.Lstat(name); err == nil {
+		if err := shared.Rename(name, "earlier-"+rand.Text()[:8]); err != nil {
+			return err
+		}
+	}
+	return shared.Rename(from, name)
+}
+
+func (u *unpacker) entries() error {
+	for {
+		e, err := wire.ReadEntry(u.in)
+		if err != nil || e.Kind == wire.EntryEnd {
+			return err
+		}
+		content := &io.LimitedReader{R: u.in, N: e.Size}
+		stamp, err := u.place(e, content)
+		// In a copy that is in use, one file that cannot be replaced stops nothing.
+		if err != nil && (!u.Update || errors.Is(err, unix.ENOSPC)) {
+			return fmt.Errorf("Cannot write %s: %w", e.Path, err)
+		}
+		if _, err := u.in.Discard(int(content.N)); err != nil {
+			return err
+		}
+		u.stamps = binary.BigEndian.AppendUint64(u.stamps, uint64(stamp))
+	}
+}
+
+func (u *unpacker) leave() {
+	if u.dir >= 0 {
+		_ = unix.Close(u.dir)
+		u.dir = -1
+	}
+}
+
+func (u *unpacker) enter(dir string) (err error) {
+	if u.dir >= 0 && dir == u.dirPath {
+		return nil
+	}
+	u.leave()
+	u.dirPath = dir
+	u.dir, err = unix.Openat(u.root, dir, dirFlags, 0)
+	return err
+}
+
+func (u *unpacker) place(e wire.Entry, content *io.LimitedReader) (wire.Stamp, error) {
+	if err := u.enter(path.Dir(e.Path)); err != nil {
+		return wire.StampUnknown, err
+	}
+	name := path.Base(e.Path)
+	var err error
+	switch {
+	case e.Kind == wire.EntryDir:
+		err = unix.Mkdirat(u.dir, name, 0o755)
+	case e.Kind == wire.EntryGone:
+		err = u.remove(name, e.Stamp)
+	case u.Update:
+		err = u.replace(name, e, content)
+	default:
+		err = u.create(name, e, content)
+	}
+	if err != nil {
+		return wire.StampUnknown, err
+	}
+	return u.stamp(name), nil
+}
+
+func (u *unpacker) stamp(name string) wire.Stamp {
+	var st unix.Stat_t
+	if unix.Fstatat(u.dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) != nil {
+		return wire.StampAbsent
+	}
+	return stampOf(&st)
+}
+
+var errChanged = errors.New("it has changed")
+
+func (u *unpacker) expect(name string, stamp wire.Stamp) error {
+	if stamp != wire.StampAny && stamp != u.stamp(name) {
+		return errChanged
+	}
+	return nil
+}
+
+func (u *unpacker) remove(name string, expected wire.Stamp) error {
+	if err := u.expect(name, expected); err != nil {
+		return err
+	}
+	err := unix.Unlinkat(u.dir, name, 0)
+	if errors.Is(err, unix.EISDIR) {
+		return unix.Unlinkat(u.dir, name, unix.AT_REMOVEDIR)
+	}
+	return err
+}
+
+func (u *unpacker) replace(name string, e wire.Entry, content *io.LimitedReader) error {
+	temp := ".incoming-" + rand.Text()
+	err := u.create(temp, e, content)
+	if err == nil {
+		err = u.expect(name, e.Stamp)
+	}
+	if err == nil {
+		err = unix.Renameat(u.dir, temp, u.dir, name)
+	}
+	if err != nil {
+		_ = unix.Unlinkat(u.dir, temp, 0)
+	}
+	return err
+}
+
+// create gives a file the host's time, so that any later write alters its stamp.
+func (u *unpacker) create(name string, e wire.Entry, content *io.LimitedReader) error {
+	if e.Kind == wire.EntryLink {
+		target, err := io.ReadAll(content)
+		if err != nil {
+			return err
+		}
+		return unix.Symlinkat(string(target), u.dir, name)
+	}
+	mode := uint32(0o644)
+	if e.Exec {
+		mode = 0o755
+	}
+	fd, err := unix.Openat(u.dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, mode)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(u.fill(fd, content), unix.Close(fd)); err != nil {
+		return err
+	}
+	when := unix.NsecToTimespec(e.UnixNano)
+	return unix.UtimesNanoAt(u.dir, name, []unix.Timespec{when, when}, unix.AT_SYMLINK_NOFOLLOW)
+}
+
+// fill writes straight from the stream's buffer.
+func (u *unpacker) fill(fd int, content *io.LimitedReader) error {
+	for content.N > 0 {
+		block, err := u.in.Peek(int(min(content.N, int64(u.in.Size()))))
+		if err != nil {
+			return err
+		}
+		n, err := unix.Write(fd, block)
+		if err != nil {
+			return err
+		}
+		_, _ = u.in.Discard(n)
+		content.N -= int64(n)
+	}
+	return nil
+}
