@@ -49,6 +49,11 @@ func (s *Server) registerSandboxes() {
 		register(s, anyToken, huma.Operation{
 			OperationID: t.verb + "-sandbox", Method: http.MethodPost, Path: sandboxPath + "/" + t.verb, Tags: tags, Summary: t.summary,
 		}, func(ctx context.Context, _ *sandboxRef) (*sandboxBody, error) {
+			if t.verb != "suspend" && requireOwner(ctx, t.verb) == nil {
+				if err := sandboxOf(ctx).Release(); err != nil {
+					return nil, err
+				}
+			}
 			return sandboxAfter(ctx, t.do(sandboxOf(ctx), ctx))
 		})
 	}
@@ -80,7 +85,7 @@ func sandboxAfter(ctx context.Context, err error) (*sandboxBody, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &sandboxBody{sandboxOf(ctx).View()}, nil
+	return &sandboxBody{sandbox.ViewFor(callerOf(ctx), sandboxOf(ctx).View())}, nil
 }
 
 type createInput struct {
@@ -105,7 +110,7 @@ func (s *Server) createSandbox(ctx context.Context, in *createInput) (*createOut
 	if err != nil {
 		return nil, err
 	}
-	return &createOutput{Status: status, Location: "/v1/sandboxes/" + made.ID(), Body: made.View()}, nil
+	return &createOutput{Status: status, Location: "/v1/sandboxes/" + made.ID(), Body: sandbox.ViewFor(callerOf(ctx), made.View())}, nil
 }
 
 type listInput struct {

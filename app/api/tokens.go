@@ -28,18 +28,18 @@ func (s *Server) registerTokens() {
 }
 
 func (s *Server) createToken(_ context.Context, in *body[client.TokenRequest]) (*body[client.Token], error) {
-	caller, secret, err := s.Tokens.Create(in.Body.Name, s.config())
+	caller, secret, err := s.Tokens.Create(in.Body.Name, in.Body.Profile, s.config())
 	if err != nil {
 		return nil, err
 	}
 	s.Log.Info("token made", "name", caller.Name)
-	return &body[client.Token]{client.Token{Name: caller.Name, CreatedAt: caller.CreatedAt, Token: secret}}, nil
+	return &body[client.Token]{client.Token{Name: caller.Name, Profile: caller.Profile, CreatedAt: caller.CreatedAt, Token: secret}}, nil
 }
 
 func (s *Server) listTokens(context.Context, *struct{}) (*body[client.TokenList], error) {
 	var list client.TokenList
 	for _, caller := range s.Tokens.Agents() {
-		list.Tokens = append(list.Tokens, client.Token{Name: caller.Name, CreatedAt: caller.CreatedAt})
+		list.Tokens = append(list.Tokens, client.Token{Name: caller.Name, Profile: caller.Profile, CreatedAt: caller.CreatedAt})
 	}
 	return &body[client.TokenList]{list}, nil
 }

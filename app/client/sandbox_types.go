@@ -87,6 +87,8 @@ type Sandbox struct {
 	Folders          []Folder          `json:"folders" doc:"An agent token reads only the last part of each path."`
 	Record           bool              `json:"record"`
 	TakenOver        bool              `json:"taken_over"`
+	Refused          []string          `json:"refused" doc:"Hosts that the owner said no to, and is not asked about again."`
+	Held             bool              `json:"held" doc:"It was suspended after an alert, and only the owner can wake it."`
 	Warnings         []string          `json:"warnings" doc:"What is risky about its grants, in plain words."`
 }
 

@@ -59,6 +59,9 @@ func (h Home) AgentToken() string { return h.path("agent.token") }
 // Tokens is the file that holds the hashes of the other agent tokens.
 func (h Home) Tokens() string { return h.path("tokens.json") }
 
+// Secrets is the file that lists the secrets, and holds the values that no keychain does.
+func (h Home) Secrets() string { return h.path("secrets.json") }
+
 // ViewerLinks is the file that holds the hashes of the viewer links' tickets.
 func (h Home) ViewerLinks() string { return h.path("viewer-links.json") }
 

@@ -70,7 +70,7 @@ func (m *Manager) List(caller *tokens.Caller, filters []string) client.SandboxLi
 	defer m.mu.Unlock()
 	for _, s := range m.all() {
 		if s.rec.visibleTo(caller) && !slices.ContainsFunc(filters, s.rec.lacksLabel) {
-			list.Sandboxes = append(list.Sandboxes, s.view())
+			list.Sandboxes = append(list.Sandboxes, ViewFor(caller, s.view()))
 		}
 	}
 	return list

@@ -61,7 +61,7 @@ func (s *Sandbox) startMachine(c *claim) (*run, error) {
 	rec := s.record()
 	m, err := s.m.launcher.Boot(s.life, machine.Config{
 		Plan: plan, ID: s.id, Dir: s.dir(), Log: s.log,
-		CPUs: rec.CPUs, MemoryMB: rec.MemoryMB, DiskGB: rec.DiskGB, Env: rec.Env, Disposable: !rec.Persistent,
+		CPUs: rec.CPUs, MemoryMB: rec.MemoryMB, DiskGB: rec.DiskGB, Env: s.Environment(), Disposable: !rec.Persistent,
 		Screen:      client.Screen{Width: rec.ScreenWidth, Height: rec.ScreenHeight},
 		BootTimeout: seconds(settings.BootTimeoutS.In(config)),
 		HangTimeout: seconds(settings.HangTimeoutS.In(config)),

@@ -97,18 +97,12 @@ func (m *Manager) describe(ctx context.Context, order Order, config *settings.Co
 	if err := checkRequest(req, config); err != nil {
 		return rec, 0, err
 	}
-	runtime, err := m.launcher.Place(ctx, req.Runtime, req.Image)
+	grants, err := m.grantsFor(ctx, order, config)
 	if err != nil {
 		return rec, 0, err
 	}
-	grants := Grants{Profile: req.Profile, Secrets: req.Secrets, Folders: req.Folders, Record: req.Record}
-	if req.Network != nil {
-		grants.Network = *req.Network
-	}
-	if !order.Caller.Owner && (req.Network != nil || req.Secrets != nil || req.Folders != nil || req.Record) {
-		return rec, 0, fault.New(fault.Forbidden, "Only the owner can set network, secrets, folders or record.")
-	}
-	if err := m.admitGrants(ctx, &grants); err != nil {
+	runtime, err := m.launcher.Place(ctx, req.Runtime, req.Image)
+	if err != nil {
 		return rec, 0, err
 	}
 	rec = record{

@@ -16,11 +16,15 @@ type Grants struct {
 	Record  bool            `json:"record,omitempty"`
 	// Placeholders has an entry for each of Secrets.
 	Placeholders map[string]Placeholder `json:"placeholders,omitempty"`
+	// Refused lists what the owner said no to, by kind of approval. Those of
+	// hosts are rules. They only keep a question from being asked again.
+	Refused map[string][]string `json:"refused,omitempty"`
 }
 
 // Placeholder is what a guest holds in place of a secret.
 type Placeholder struct {
 	Text string `json:"text"`
+	Env  string `json:"env"`
 	// Secret is the secret's ID, which a later one of the same name does not share.
 	Secret string `json:"secret"`
 }
@@ -29,6 +33,10 @@ func (g Grants) clone() Grants {
 	n := &g.Network
 	n.Allow, n.Deny, n.Hosts, n.HostPorts = slices.Clone(n.Allow), slices.Clone(n.Deny), maps.Clone(n.Hosts), slices.Clone(n.HostPorts)
 	g.Secrets, g.Folders, g.Placeholders = slices.Clone(g.Secrets), slices.Clone(g.Folders), maps.Clone(g.Placeholders)
+	g.Refused = maps.Clone(g.Refused)
+	for kind, subjects := range g.Refused {
+		g.Refused[kind] = slices.Clone(subjects)
+	}
 	for i := range g.Folders {
 		g.Folders[i].Hide = slices.Clone(g.Folders[i].Hide)
 	}
@@ -45,6 +53,17 @@ func (s *Sandbox) UpdateGrants(edit func(*Grants)) error {
 		r.Grants = r.Grants.clone()
 		edit(&r.Grants)
 	})
+}
+
+// Environment is the variables of the guest's programs: the request's, and the
+// placeholders.
+func (s *Sandbox) Environment() map[string]string {
+	r, env := s.record(), map[string]string{}
+	maps.Copy(env, r.Env)
+	for _, p := range r.Grants.Placeholders {
+		env[p.Env] = p.Text
+	}
+	return env
 }
 
 // SetTakenOver says whether the owner is driving.

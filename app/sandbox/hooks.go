@@ -23,6 +23,8 @@ type Hooks struct {
 	// it yet. Its context is the sandbox's. An error kills the machine and
 	// becomes the stop reason.
 	Booted func(context.Context, *Sandbox, *machine.Machine) error
+	// Resumed runs when a suspended guest runs again, before anybody can use it.
+	Resumed func(context.Context, *Sandbox)
 	// Stopping runs before every stop that was asked for: a restart, a resize, a
 	// delete, an expiry or a quit. The guest runs, and no caller is using it. The
 	// sandbox's context may have ended. It cannot prevent the stop.
@@ -65,6 +67,18 @@ func (s *Sandbox) afterBoot(r *run) error {
 		}
 	}
 	return s.ended()
+}
+
+func (s *Sandbox) wake(ctx context.Context, r *run) error {
+	if err := r.machine.Resume(ctx); err != nil {
+		return err
+	}
+	for _, h := range s.m.hooks {
+		if h.Resumed != nil {
+			h.Resumed(ctx, s)
+		}
+	}
+	return nil
 }
 
 // beforeStop needs the turn. When it returns no caller is using the guest, and

@@ -19,6 +19,9 @@ func (s *Sandbox) Note(event client.TimelineEvent) {
 			h.Noted(s, event)
 		}
 	}
+	if event.Kind == client.KindAlert {
+		s.raise(event)
+	}
 }
 
 func (s *Sandbox) noteLife(actor, summary, reason string) {

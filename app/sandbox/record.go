@@ -52,6 +52,8 @@ type record struct {
 	// StopReason is empty from the start of a boot until the next stop.
 	StopReason string `json:"stop_reason,omitempty"`
 	Failed     bool   `json:"failed,omitempty"`
+	// Held is set from an alert that suspends it until the owner wakes it.
+	Held bool `json:"held,omitempty"`
 }
 
 func (r record) size() size { return size{memoryMB: r.MemoryMB, diskGB: r.DiskGB} }

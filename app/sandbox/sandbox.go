@@ -13,6 +13,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/profiles"
 	"belljar/app/tokens"
 )
 
@@ -41,6 +42,8 @@ type Sandbox struct {
 	// failure is why it stopped, if nobody asked it to.
 	failure   *fault.Error
 	takenOver bool
+	alerts    map[string]*alertGroup
+	holding   bool
 	deleting  bool
 	expiring  bool
 	idle      time.Duration
@@ -54,6 +57,7 @@ func (m *Manager) newSandbox(rec record, phase client.Phase) *Sandbox {
 	s := &Sandbox{
 		m: m, id: rec.ID, log: m.log.With("sandbox", rec.ID), rec: rec, phase: phase,
 		gone: make(chan struct{}), turn: make(chan struct{}, 1), changed: make(chan struct{}),
+		alerts: map[string]*alertGroup{},
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.open, s.closeOpen = context.WithCancelCause(context.Background())
@@ -101,7 +105,8 @@ func (s *Sandbox) view() client.Sandbox {
 		Screen: client.Screen{Width: r.ScreenWidth, Height: r.ScreenHeight},
 		Labels: map[string]string{}, Capabilities: []string{}, Agents: r.Agents,
 		Profile: g.Profile, Network: g.Network, Record: g.Record, TakenOver: s.takenOver,
-		Secrets: append([]string{}, g.Secrets...), Folders: append([]client.Folder{}, g.Folders...), Warnings: []string{},
+		Secrets: append([]string{}, g.Secrets...), Folders: append([]client.Folder{}, g.Folders...),
+		Refused: append([]string{}, g.Refused[client.ApprovalHost]...), Held: r.Held, Warnings: profiles.Warnings(g.Network, g.Secrets, g.Folders),
 	}
 	maps.Copy(v.Labels, r.Labels)
 	if s.run != nil {

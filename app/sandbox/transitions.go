@@ -113,8 +113,10 @@ func (s *Sandbox) Resume(ctx context.Context) error {
 		switch r := s.running(); {
 		case r == nil || r.over():
 			return s.reboot(s.record())
+		case s.record().Held:
+			return s.notHeld()
 		case s.View().Suspended:
-			return s.control(r, r.machine.Resume, false)
+			return s.control(r, func(ctx context.Context) error { return s.wake(ctx, r) }, false)
 		}
 		return nil
 	})
@@ -161,6 +163,9 @@ func (r record) giveSize(to *record) { to.CPUs, to.MemoryMB, to.DiskGB = r.CPUs,
 // reboot boots the sandbox with the size of next. What can be refused is
 // refused first, while a running guest is still untouched. It needs the turn.
 func (s *Sandbox) reboot(next record) error {
+	if err := s.notHeld(); err != nil {
+		return err
+	}
 	config, err := s.m.settings.Current()
 	if err != nil {
 		return err

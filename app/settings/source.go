@@ -20,6 +20,9 @@ func Open(path string) (*Source, error) {
 	return s, nil
 }
 
+// Path is the file's.
+func (s *Source) Path() string { return s.path }
+
 // Current returns the settings as the file is now. While the file is broken it
 // returns the last sound ones and the error. Whatever a setting guards must
 // then be refused, for the broken edit may have been meant to tighten it.

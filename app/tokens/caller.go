@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -21,12 +22,25 @@ type Caller struct {
 	Name      string
 	Owner     bool
 	CreatedAt time.Time
+	// Profile is what its sandboxes get unless they name another. It may be empty.
+	Profile string
 	// OpenCalls counts the calls that are being served.
 	OpenCalls atomic.Int64
 
 	hash   string
 	life   context.Context
 	revoke context.CancelCauseFunc
+}
+
+// IsOwner is the audience of what only the owner may hear.
+func IsOwner(c *Caller) bool { return c.Owner }
+
+// ErrOwnerOnly is the cause of every OwnerOnly error.
+var ErrOwnerOnly = errors.New("it needs the owner token")
+
+// OwnerOnly refuses what would widen an agent's reach.
+func OwnerOnly(what string) *fault.Error {
+	return fault.New(fault.Forbidden, "Only the owner can use %s.", what).WithHint("It needs the token in owner.token.").WithCause(ErrOwnerOnly)
 }
 
 var errRevoked = fault.New(fault.Unauthorized, "The token was deleted.").WithHint("Ask the owner for a new one.")

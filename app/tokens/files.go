@@ -58,6 +58,7 @@ type hashFile struct {
 
 type hashedToken struct {
 	Name      string    `json:"name"`
+	Profile   string    `json:"profile,omitempty"`
 	SHA256    string    `json:"sha256"`
 	CreatedAt time.Time `json:"created_at"`
 }
@@ -72,7 +73,9 @@ func readHashes(path string) ([]*Caller, error) {
 	}
 	var callers []*Caller
 	for _, t := range file.Tokens {
-		callers = append(callers, newCaller(t.Name, t.SHA256, t.CreatedAt))
+		caller := newCaller(t.Name, t.SHA256, t.CreatedAt)
+		caller.Profile = t.Profile
+		callers = append(callers, caller)
 	}
 	return callers, nil
 }
@@ -80,7 +83,7 @@ func readHashes(path string) ([]*Caller, error) {
 func writeHashes(path string, callers []*Caller) error {
 	file := hashFile{Version: formatVersion, Tokens: []hashedToken{}}
 	for _, c := range callers {
-		file.Tokens = append(file.Tokens, hashedToken{Name: c.Name, SHA256: c.hash, CreatedAt: c.CreatedAt})
+		file.Tokens = append(file.Tokens, hashedToken{Name: c.Name, Profile: c.Profile, SHA256: c.hash, CreatedAt: c.CreatedAt})
 	}
 	return home.WriteJSON(path, file)
 }

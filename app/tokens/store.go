@@ -87,11 +87,15 @@ func (s *Store) named(name string) *Caller {
 var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
 
 // Create makes an agent token. Its secret is returned once and never stored.
-func (s *Store) Create(name string, config *settings.Config) (caller *Caller, secret string, err error) {
+func (s *Store) Create(name, profile string, config *settings.Config) (caller *Caller, secret string, err error) {
 	name = strings.TrimSpace(name)
 	if !validName.MatchString(name) || strings.EqualFold(name, OwnerID) {
 		return nil, "", fault.New(fault.Invalid, "A token cannot be named %.80q.", name).
 			WithHint(`Use 1 to 63 letters, digits, - and _, other than "owner".`)
+	}
+	p, exists := config.Profile(profile)
+	if !exists && strings.TrimSpace(profile) != "" {
+		return nil, "", fault.New(fault.Invalid, "There is no profile named %.80q.", profile).WithHint("`belljar profile ls` lists them.")
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -103,6 +107,7 @@ func (s *Store) Create(name string, config *settings.Config) (caller *Caller, se
 	}
 	secret = newSecret()
 	caller = newCaller(name, digest(secret), time.Now())
+	caller.Profile = p.Name
 	if err := s.replaceOthers(append(slices.Clone(s.others), caller)); err != nil {
 		return nil, "", err
 	}

@@ -42,7 +42,7 @@ func write(t *testing.T, path, text string) {
 
 func TestTokensOutlastTheDaemonAndOnlyHashesAreStored(t *testing.T) {
 	h := home.Home(t.TempDir())
-	made, secret, err := open(t, h).Create("Editor", builtIn)
+	made, secret, err := open(t, h).Create("Editor", "", builtIn)
 	if err != nil || strings.Contains(read(t, h.Tokens()), secret) {
 		t.Fatalf("got %v and %s", err, read(t, h.Tokens()))
 	}
@@ -63,7 +63,7 @@ func TestTokensOutlastTheDaemonAndOnlyHashesAreStored(t *testing.T) {
 func TestANewTokenOfTheSameNameIsAStranger(t *testing.T) {
 	h := home.Home(t.TempDir())
 	s := open(t, h)
-	old, oldSecret, _ := s.Create("editor", builtIn)
+	old, oldSecret, _ := s.Create("editor", "", builtIn)
 	firstSecret := read(t, h.AgentToken())
 	first := s.Verify(firstSecret)
 	for _, name := range []string{"EDITOR", FirstAgent} {
@@ -71,7 +71,7 @@ func TestANewTokenOfTheSameNameIsAStranger(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	next, _, err := s.Create("editor", builtIn)
+	next, _, err := s.Create("editor", "", builtIn)
 	if err != nil || next.ID == old.ID || s.Verify(read(t, h.AgentToken())).ID == first.ID {
 		t.Errorf("an identity was used again, or %v", err)
 	}
@@ -85,7 +85,7 @@ func TestANewTokenOfTheSameNameIsAStranger(t *testing.T) {
 func TestNamesAndTheLimit(t *testing.T) {
 	s := open(t, home.Home(t.TempDir()))
 	for name, code := range map[string]fault.Code{"": fault.Invalid, "a/b": fault.Invalid, "Owner": fault.Invalid, "AGENT": fault.Exists, "one-more": fault.NoCapacity} {
-		if _, _, err := s.Create(name, builtIn.With(settings.Tokens.Setting, 1)); !fault.Is(err, code) {
+		if _, _, err := s.Create(name, "", builtIn.With(settings.Tokens.Setting, 1)); !fault.Is(err, code) {
 			t.Errorf("%q: got %v, want %s", name, err, code)
 		}
 	}
