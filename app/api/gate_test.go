@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"io"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -76,7 +77,7 @@ func TestDeletingATokenEndsItsStreams(t *testing.T) {
 	}
 	stream := s.open(token.Token, "GET /v1/events", "")
 	s.call(s.owner, "DELETE /v1/tokens/editor", "").is(t, "deleting", 204)
-	if _, err := io.ReadAll(stream.Body); err != nil || stream.StatusCode != 200 {
+	if _, err := io.ReadAll(stream.Body); err != nil || stream.StatusCode != http.StatusOK {
 		t.Errorf("the stream ended with %d, %v", stream.StatusCode, err)
 	}
 	s.call(token.Token, "GET /v1/sandboxes", "").is(t, "the deleted token", 401)

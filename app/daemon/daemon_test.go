@@ -33,7 +33,7 @@ func start(t *testing.T, options Options) (url string, stop func() error) {
 
 func TestListenAddresses(t *testing.T) {
 	for text, want := range map[string]string{
-		"": DefaultAddress, ":0": "127.0.0.1:0", "8080": "127.0.0.1:8080", " LocalHost:81 ": "127.0.0.1:81",
+		"": DefaultAddress, ":0": "127.0.0.1:0", "8080": "127.0.0.1:8080", "LocalHost:81\r\n": "127.0.0.1:81",
 		"[::1]:81": "[::1]:81", "http://127.0.0.1:7733/": DefaultAddress, "[::ffff:127.0.0.1]:81": "127.0.0.1:81",
 	} {
 		if got, err := parseListen(text); err != nil || got.String() != want {
