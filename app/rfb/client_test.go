@@ -93,7 +93,7 @@ func connect(t *testing.T, d *desk, input Sink) *viewer {
 	ctx, cancel := context.WithCancel(t.Context())
 	v := &viewer{t: t, conn: ours, served: make(chan error, 1), cancel: cancel}
 	go func() { v.served <- Serve(ctx, theirs, Desktop{Screen: d, Changes: d, Input: input}) }()
-	t.Cleanup(func() { cancel(); <-v.served })
+	t.Cleanup(func() { cancel(); _ = v.result() })
 
 	require.Equal(t, "RFB 003.008\n", string(take(t, ours, 12)))
 	v.send([]byte("RFB 003.008\n"))
