@@ -16,7 +16,9 @@ export class Marks {
 
   /** Over `driven`, the person's own mouse is the pointer, and a second one would trail it. */
   constructor(driven?: HTMLElement) {
-    driven?.addEventListener("mousemove", (event) => this.followMouse(event), { capture: true });
+    for (const type of ["mousemove", "mousedown"] as const) {
+      driven?.addEventListener(type, (event) => this.followMouse(event), { capture: true });
+    }
   }
 
   movePointer(at: Point): void {
@@ -25,9 +27,11 @@ export class Marks {
   }
 
   showClick(at: Point): void {
-    const ring = el("div", { className: "click", onanimationend: () => ring.remove() });
     // A hidden tab runs no animations, so its rings would pile up.
     if (document.hidden || this.element.offsetParent === null) return;
+    const ring = el("div", { className: "click" });
+    ring.addEventListener("animationend", (event) => event.animationName === "fade" && ring.remove());
+    ring.addEventListener("animationcancel", () => ring.remove());
     this.place(ring, at);
     this.element.prepend(ring);
     this.trail = [];

@@ -10,7 +10,14 @@ export function offerWayOut(leave: () => void): void {
   const isInside = (target: EventTarget | null) =>
     target instanceof Element && target.closest(`.${takesKeys}`);
   const hint = byId("hint");
-  hint.append("Your keys go to the sandbox. Press ", el("kbd", {}, leaveKey), " to leave it.");
+  const detail = (text: string) => el("span", { className: "detail" }, text);
+  hint.append(
+    detail("Your keys go to the sandbox. "),
+    "Press ",
+    el("kbd", {}, leaveKey),
+    " to leave",
+    detail(" it."),
+  );
   addEventListener("focusin", (event) => hint.classList.toggle("shown", Boolean(isInside(event.target))));
   addEventListener("focusout", () => hint.classList.remove("shown"));
   addEventListener(
