@@ -69,11 +69,6 @@ func newDesktop(t *testing.T) *desktop {
 	d.x, err = xgb.NewConnDisplay(display)
 	must(t, err)
 	t.Cleanup(d.x.Close)
-	t.Cleanup(func() {
-		if t.Failed() {
-			d.save("failed-" + t.Name())
-		}
-	})
 	return d
 }
 

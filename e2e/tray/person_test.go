@@ -8,6 +8,7 @@ import (
 	"image"
 	"image/color"
 	"os/exec"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +43,13 @@ func (d *desktop) startTray(program string) *person {
 			d.t.Logf("the tray printed:\n%s", &printed)
 		}
 	})
-	return &person{desktop: d, tray: cmd, exited: d.start(cmd)}
+	p := &person{desktop: d, tray: cmd, exited: d.start(cmd)}
+	d.t.Cleanup(func() {
+		if d.t.Failed() {
+			d.save("failed-" + d.t.Name())
+		}
+	})
+	return p
 }
 
 type menuItem struct {
@@ -53,7 +60,7 @@ type menuItem struct {
 
 func (m menuItem) label() string {
 	label, _ := m.Properties["label"].Value().(string)
-	return label
+	return strings.TrimSpace(label)
 }
 
 func (m menuItem) enabled() bool { return m.Properties["enabled"].Value() == true }
@@ -103,43 +110,35 @@ func (p *person) icon() color.RGBA {
 	return color.RGBA{}
 }
 
-// choose clicks the icon and picks the items whose labels start as given.
-func (p *person) choose(path ...string) {
-	p.t.Helper()
-	p.walk(path)
-	p.xdotool("key", "Return")
-	eventually(p.t, "the menu to close", func() bool { return len(p.windows(true)) == 0 })
-}
-
-func (p *person) walk(path []string) {
+// choose clicks the icon and picks an item: the first whose label starts with the
+// last of labels, below lines that start with the others.
+func (p *person) choose(labels ...string) {
 	p.t.Helper()
 	p.settle()
 	p.xdotool("mousemove", "14", "14", "click", "1")
-	menu := p.menu()
-	for depth, label := range path {
-		if depth > 0 {
-			p.xdotool("key", "Right")
-		}
-		eventually(p.t, "the menu to open", func() bool { return len(p.windows(true)) == depth+1 })
-		items := slices.DeleteFunc(menu.items(), func(m menuItem) bool { return !m.enabled() })
-		index := slices.IndexFunc(items, func(m menuItem) bool { return strings.HasPrefix(m.label(), label) })
+	eventually(p.t, "the menu to open", func() bool { return len(p.windows(true)) == 1 })
+	items := slices.DeleteFunc(p.menu().items(), func(m menuItem) bool { return !m.enabled() })
+	downs := 0
+	for _, label := range labels {
+		index := slices.IndexFunc(items[downs:], func(m menuItem) bool { return strings.HasPrefix(m.label(), label) })
 		if index < 0 {
-			p.t.Fatalf("no %q in:%s", label, menu)
+			p.t.Fatalf("no %q in:%s", label, p.menu())
 		}
-		p.xdotool(append([]string{"key", "Home"}, slices.Repeat([]string{"Down"}, index)...)...)
-		menu = items[index]
+		downs += index
 	}
-	p.save("menu-" + path[len(path)-1])
+	p.xdotool(append([]string{"key", "Home"}, slices.Repeat([]string{"Down"}, downs)...)...)
+	p.save("menu-" + strings.Join(labels, "-"))
+	p.xdotool("key", "Return")
+	eventually(p.t, "the menu to close", func() bool { return len(p.windows(true)) == 0 })
 }
 
 // settle waits until the menu holds still, since the panel tells nobody when it
 // has caught up with a change.
 func (p *person) settle() {
 	eventually(p.t, "the menu to settle", func() bool {
-		before := p.menu().items()
+		before := p.menu()
 		time.Sleep(time.Second)
-		after := p.menu().items()
-		return len(before) > 0 && len(after) > 0 && before[0].ID == after[0].ID
+		return len(before.Children) > 0 && reflect.DeepEqual(before, p.menu())
 	})
 }
 

@@ -36,16 +36,19 @@ type Command struct {
 	Sandbox string
 }
 
-// Item is a line of the menu. With no label it is a separator; with neither a
-// command nor children it is greyed out.
+// Item is a line of the menu. With no command it is greyed out. With no label it
+// is a separator, which a tray cannot take away again: so it may stand only among
+// the first lines, which never come or go.
+//
+// There are no submenus. Fyne's tray answers a panel's questions out of order,
+// and GTK panels then often draw a submenu empty.
 type Item struct {
-	Label    string
-	Command  Command
-	Children []Item
+	Label   string
+	Command Command
+	// Sandbox is the ID of the sandbox that the line is about, if any.
+	Sandbox  string
+	Indented bool
 }
-
-// QuitLabel is the label of the last item.
-const QuitLabel = "Quit"
 
 // Menu is all that the tray shows.
 type Menu struct {
@@ -72,9 +75,9 @@ func (s *state) menu() Menu {
 		items = append(items, notes(problem)...)
 	}
 	for _, sandbox := range s.sandboxes {
-		items = append(items, s.sandboxItem(sandbox))
+		items = append(items, s.sandboxItems(sandbox)...)
 	}
-	items = append(items, Item{}, s.unlessPending(QuitLabel, Command{Verb: Quit}))
+	items = append(items, s.unlessPending("Quit", Command{Verb: Quit}))
 	return Menu{Mood: s.mood(), Items: items}
 }
 
@@ -105,34 +108,41 @@ func (s *state) mood() Mood {
 func failed(s client.Sandbox) bool { return s.Phase == client.Stopped && s.Failed }
 func active(s client.Sandbox) bool { return s.Phase != client.Stopped && !s.Suspended }
 
-func (s *state) sandboxItem(sandbox client.Sandbox) Item {
+func (s *state) sandboxItems(sandbox client.Sandbox) []Item {
 	action := func(label string, verb Verb) Item {
 		if s.pending[Command{Delete, sandbox.ID}] {
 			return Item{Label: label}
 		}
 		return s.unlessPending(label, Command{verb, sandbox.ID})
 	}
-	children := []Item{action("View", View)}
+	items := []Item{action(s.heading(sandbox), View)}
+	items = append(items, notes(sandbox.StopReason)...)
+	items = append(items, action("View", View))
 	switch {
 	case sandbox.Suspended, sandbox.Phase == client.Stopped:
-		children = append(children, action("Resume", Resume))
+		items = append(items, action("Resume", Resume))
 	case sandbox.Phase == client.Ready:
-		children = append(children, action("Suspend", Suspend))
+		items = append(items, action("Suspend", Suspend))
+	default:
+		// It keeps its place, so that Delete does not move under the pointer.
+		items = append(items, Item{Label: "Suspend"})
 	}
-	children = append(children, action("Delete", Delete))
-	if details := details(sandbox); len(details) > 0 {
-		children = append(append(children, Item{}), details...)
+	items = append(items, action("Delete", Delete))
+	for i := range items {
+		items[i].Sandbox, items[i].Indented = sandbox.ID, i > 0
 	}
+	return items
+}
 
+func (s *state) heading(sandbox client.Sandbox) string {
 	label := oneLine(sandbox.Name) + " – " + s.condition(sandbox)
 	if emulated(sandbox) {
 		label += ", not hardware-isolated"
 	}
-	return Item{Label: label, Children: children}
+	return label
 }
 
-// condition leaves progress to the viewer: each change of a label rebuilds the
-// menu, which closes a submenu that the person has open.
+// condition is one word; the viewer shows progress.
 func (s *state) condition(sandbox client.Sandbox) string {
 	switch {
 	case s.pending[Command{Delete, sandbox.ID}]:
@@ -149,14 +159,6 @@ func (s *state) condition(sandbox client.Sandbox) string {
 
 // emulated is false until the daemon has chosen how to run the sandbox.
 func emulated(s client.Sandbox) bool { return s.Accelerator != "" && !s.HardwareIsolated }
-
-func details(s client.Sandbox) []Item {
-	items := notes(s.StopReason)
-	if emulated(s) {
-		items = append(items, notes("It is emulated, which is slower and a weaker barrier. “belljar doctor” says why.")...)
-	}
-	return items
-}
 
 func (s *state) unlessPending(label string, command Command) Item {
 	if s.pending[command] {

@@ -12,19 +12,18 @@ import (
 	"belljar/app/client"
 )
 
-// outline writes a menu on one line: greyed items in brackets, submenus in braces.
+// outline writes a menu on one line, with greyed items in brackets.
 func outline(items []Item) string {
 	var parts []string
 	for _, item := range items {
-		switch {
-		case item.Label == "":
-		case item.Children != nil:
-			parts = append(parts, item.Label+" {"+outline(item.Children)+"}")
-		case item.Command == Command{}:
-			parts = append(parts, "["+item.Label+"]")
-		default:
-			parts = append(parts, item.Label)
+		text := item.Label
+		if item.Command == (Command{}) {
+			text = "[" + text + "]"
 		}
+		if item.Indented {
+			text = ">" + text
+		}
+		parts = append(parts, text)
 	}
 	return strings.Join(parts, " | ")
 }
@@ -49,23 +48,19 @@ func TestMenu(t *testing.T) {
 		{state{pending: map[Command]bool{{Verb: Start}: true}}, Busy, "[Starting Belljar…]"},
 		{state{}, Trouble, "[Belljar is not running] | Start Belljar"},
 		{state{connected: true, problems: []string{"Disk\nfull."}}, Trouble, "[No sandboxes] | [Disk full.]"},
-		{with(client.Sandbox{Phase: client.Provisioning}), Busy, "a – preparing {View | Delete}"},
-		{with(client.Sandbox{Phase: client.Starting}), Busy, "a – starting {View | Delete}"},
-		{with(client.Sandbox{Phase: "hatching"}), Busy, "a – hatching {View | Delete}"},
-		{with(ready), Busy, "a – ready {View | Suspend | Delete}"},
-		{with(ready, Suspend), Busy, "a – ready {View | [Suspend] | Delete}"},
-		{with(ready, Delete), Busy, "a – deleting {[View] | [Suspend] | [Delete]}"},
-		{with(client.Sandbox{Phase: client.Ready, Suspended: true}), Idle, "a – suspended {View | Resume | Delete}"},
-		{with(client.Sandbox{Phase: client.Stopped, StopReason: "Belljar quit."}), Idle, "a – stopped {View | Resume | Delete | [Belljar quit.]}"},
-		{with(client.Sandbox{Phase: client.Stopped, Failed: true, StopReason: "It hung."}), Trouble, "a – failed {View | Resume | Delete | [It hung.]}"},
-		{
-			with(client.Sandbox{Phase: client.Ready, Accelerator: "tcg"}), Busy,
-			"a – ready, not hardware-isolated {View | Suspend | Delete | " +
-				"[It is emulated, which is slower and a weaker barrier.] | [“belljar doctor” says why.]}",
-		},
+		{with(client.Sandbox{Phase: client.Provisioning}), Busy, "a – preparing | >View | >[Suspend] | >Delete"},
+		{with(client.Sandbox{Phase: client.Starting}), Busy, "a – starting | >View | >[Suspend] | >Delete"},
+		{with(client.Sandbox{Phase: "hatching"}), Busy, "a – hatching | >View | >[Suspend] | >Delete"},
+		{with(ready), Busy, "a – ready | >View | >Suspend | >Delete"},
+		{with(ready, Suspend), Busy, "a – ready | >View | >[Suspend] | >Delete"},
+		{with(ready, Delete), Busy, "[a – deleting] | >[View] | >[Suspend] | >[Delete]"},
+		{with(client.Sandbox{Phase: client.Ready, Suspended: true}), Idle, "a – suspended | >View | >Resume | >Delete"},
+		{with(client.Sandbox{Phase: client.Stopped, StopReason: "Belljar quit."}), Idle, "a – stopped | >[Belljar quit.] | >View | >Resume | >Delete"},
+		{with(client.Sandbox{Phase: client.Stopped, Failed: true, StopReason: "It hung."}), Trouble, "a – failed | >[It hung.] | >View | >Resume | >Delete"},
+		{with(client.Sandbox{Phase: client.Ready, Accelerator: "tcg"}), Busy, "a – ready, not hardware-isolated | >View | >Suspend | >Delete"},
 	} {
 		menu := c.state.menu()
-		if got, want := outline(menu.Items), "New sandbox | "+c.want+" | Quit"; got != want || menu.Mood != c.mood {
+		if got, want := outline(menu.Items), "New sandbox | [] | "+c.want+" | Quit"; got != want || menu.Mood != c.mood {
 			t.Errorf("got %s: %s\nwant %s: %s", menu.Mood, got, c.mood, want)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"fyne.io/systray"
 	"github.com/godbus/dbus/v5"
 
 	"belljar/ui/tray"
@@ -16,10 +15,6 @@ import (
 
 // literal keeps an underscore from marking the next letter as a shortcut.
 func literal(label string) string { return strings.ReplaceAll(label, "_", "__") }
-
-// announceMenu tells the panel that the menu is whole. Fyne's tray signals a
-// removal but no plain addition, so a quick panel would miss the last items.
-func announceMenu() { systray.AddMenuItem("", "").Remove() }
 
 // CheckDesktop says why no tray can be shown here, where Fyne would crash.
 func CheckDesktop() error {

@@ -18,8 +18,6 @@ func literal(label string) string {
 	return label
 }
 
-func announceMenu() {}
-
 // CheckDesktop finds no fault, as Windows and macOS always have a tray.
 func CheckDesktop() error { return nil }
 

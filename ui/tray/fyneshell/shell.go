@@ -10,6 +10,7 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/driver/desktop"
+	"fyne.io/systray"
 	"github.com/pkg/browser"
 
 	"belljar/ui/tray"
@@ -20,10 +21,8 @@ type shell struct {
 	app     fyne.App
 	desktop desktop.App
 	icons   map[tray.Mood]fyne.Resource
-	// menu is changed in place: Fyne draws the first menu that it was given once
-	// more when the tray is up, which would otherwise bring back a stale one.
-	menu *fyne.Menu
-	do   func(tray.Command)
+	rows    []*row
+	do      func(tray.Command)
 	// exiting is set before Fyne takes the tray down; drawing after that panics.
 	exiting atomic.Bool
 }
@@ -43,9 +42,12 @@ func Run(app fyne.App, connect tray.Connector) error {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	s := &shell{app: app, desktop: desk, icons: icons, menu: fyne.NewMenu("Belljar")}
+	s := &shell{app: app, desktop: desk, icons: icons}
 	app.SetIcon(icons[tray.Idle])
-	desk.SetSystemTrayMenu(s.menu)
+	// This starts the tray without a menu of Fyne's; see syncRows. A click is to
+	// open our menu, not the window.
+	desk.SetSystemTrayWindow(app.NewWindow("Belljar"))
+	systray.SetOnTapped(nil)
 	app.Lifecycle().SetOnStarted(func() {
 		t := tray.New(s, connect)
 		s.do = func(command tray.Command) { t.Do(ctx, command) }
@@ -62,29 +64,9 @@ func (s *shell) Show(menu tray.Menu) {
 		if s.exiting.Load() {
 			return
 		}
-		s.menu.Items = menuItems(menu.Items, s.do)
-		s.desktop.SetSystemTrayMenu(s.menu)
-		announceMenu()
+		s.rows = syncRows(s.rows, menu.Items, s.do)
 		s.desktop.SetSystemTrayIcon(s.icons[menu.Mood])
 	})
-}
-
-func menuItems(items []tray.Item, do func(tray.Command)) []*fyne.MenuItem {
-	out := make([]*fyne.MenuItem, len(items))
-	for i, item := range items {
-		out[i] = &fyne.MenuItem{
-			Label:       literal(item.Label),
-			IsSeparator: item.Label == "",
-			Disabled:    item.Command == tray.Command{} && item.Children == nil,
-			Action:      func() { do(item.Command) },
-		}
-		if item.Children != nil {
-			out[i].ChildMenu = fyne.NewMenu("", menuItems(item.Children, do)...)
-		}
-		// Fyne adds a Quit of its own, which asks nothing, unless it sees ours.
-		out[i].IsQuit = item.Label == tray.QuitLabel && i == len(items)-1
-	}
-	return out
 }
 
 func (s *shell) Ask(dialog tray.Dialog) bool {
