@@ -37,7 +37,7 @@ func bootstrap(ctx context.Context, recipe *recipes.Recipe, progress func(client
 		return err
 	}
 	defer func() { _ = os.RemoveAll(work) }()
-	if err := os.Chmod(work, 0o755); err != nil { //nolint:gosec // It holds the public recipe alone.
+	if err := os.Chmod(work, 0o755); err != nil {
 		return err
 	}
 	if err := writeFiles(filepath.Join(work, "files.tar"), recipe); err != nil {
@@ -121,5 +121,5 @@ func writeFiles(path string, recipe *recipes.Recipe) error {
 	if err := archive.Close(); err != nil {
 		return err
 	}
-	return os.WriteFile(path, packed.Bytes(), 0o644) //nolint:gosec // The recipe is public.
+	return os.WriteFile(path, packed.Bytes(), 0o644)
 }

@@ -148,7 +148,7 @@ func grow(mountPoint string, blocks uint64) error {
 		return err
 	}
 	defer func() { _ = f.Close() }()
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, f.Fd(), resizeIoctl, uintptr(unsafe.Pointer(&blocks))); errno != 0 { //nolint:gosec // The call takes a pointer.
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, f.Fd(), resizeIoctl, uintptr(unsafe.Pointer(&blocks))); errno != 0 {
 		return errno
 	}
 	return nil

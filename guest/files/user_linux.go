@@ -45,14 +45,14 @@ func attempt(verb, path string, f func(path string) error) error {
 	path = account.Resolve(path)
 	err := AsUser(func() error { return f(path) })
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return fmt.Errorf("Cannot %s %s: %w", verb, path, errno) //nolint:staticcheck // A person reads it.
+		return fmt.Errorf("Cannot %s %s: %w", verb, path, errno)
 	}
 	return err
 }
 
 func describe(info fs.FileInfo) wire.FileInfo {
 	kind := "other"
-	switch info.Mode().Type() { //nolint:exhaustive // The rest are "other".
+	switch info.Mode().Type() {
 	case 0:
 		kind = "file"
 	case fs.ModeDir:

@@ -48,7 +48,7 @@ func (r *Runner) Spawn(_ context.Context, req wire.Exec) (wire.ProcessID, error)
 	b := &background{id: strings.ToLower(rand.Text()[:12]), group: j.group, stop: stop, done: make(chan struct{})}
 	b.stdout.limit = cmp.Or(req.MaxOutput, defaultKept)
 	b.stderr.limit = b.stdout.limit
-	go func() { //nolint:contextcheck // It outlives the call.
+	go func() {
 		b.exit = j.wait(ctx, &b.stdout, &b.stderr)
 		close(b.done)
 		stop()

@@ -66,7 +66,7 @@ func (r *Runner) SetEnv(env map[string]string) error {
 			script = fmt.Appendf(script, "export %s='%s'\n", name, strings.ReplaceAll(value, "'", `'\''`))
 		}
 	}
-	if err := os.WriteFile(envFile+".new", script, 0o644); err != nil { //nolint:gosec // The desktop user reads it.
+	if err := os.WriteFile(envFile+".new", script, 0o644); err != nil {
 		return err
 	}
 	return os.Rename(envFile+".new", envFile)
@@ -142,7 +142,7 @@ func (g Group) Start(cmd *exec.Cmd) error {
 		return wire.Errorf(wire.Exhausted, "The sandbox is running too many processes to start another.")
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return fmt.Errorf("Cannot run %s: %w", cmd.Path, errno) //nolint:staticcheck // A person reads it.
+		return fmt.Errorf("Cannot run %s: %w", cmd.Path, errno)
 	}
 	return err
 }

@@ -40,7 +40,7 @@ func (b *Backend) Start(ctx context.Context, spec hypervisor.Spec) (hypervisor.M
 	m.monitor = newMonitor(func() { m.kill(hypervisor.HostDiskFull) })
 	m.removeSockets()
 
-	cmd := exec.Command(board.program, commandLine(board, spec)...) //nolint:noctx // The machine outlives ctx.
+	cmd := exec.Command(board.program, commandLine(board, spec)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = spec.Dir, &m.console, &m.messages
 	cmd.Env = []string{} // The user's variables may hold keys.
 	started := make(chan error)

@@ -36,7 +36,7 @@ func main() {
 
 // Keep the main goroutine on the main thread, so that files.AsUser never gets
 // that one: /proc shows the whole process as its main thread's user.
-func init() { runtime.LockOSThread() } //nolint:gochecknoinits // It works only from init.
+func init() { runtime.LockOSThread() }
 
 func serve(platformName string) error {
 	var config wire.Boot

@@ -1,0 +1,68 @@
+package qemu
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"belljar/hypervisor"
+)
+
+func values(args []string, flag string) (found []string) {
+	for i, arg := range args[:len(args)-1] {
+		if arg == flag {
+			found = append(found, args[i+1])
+		}
+	}
+	return found
+}
+
+func spec(accelerator string) hypervisor.Spec {
+	return hypervisor.Spec{
+		ID: "id", Accelerator: accelerator, CPUs: 2, MemoryMB: 512, Root: "/a,read-only=off/root", Scratch: "/a,b/scratch",
+		Kernel: &hypervisor.Kernel{Image: "/kernel", ELF: "/elf", Initrd: "/initrd", Cmdline: "quiet"},
+	}
+}
+
+func TestEveryMachineIsConfined(t *testing.T) {
+	for arch, b := range boards {
+		for _, accelerator := range []string{kvm, tcg} {
+			args := commandLine(b, spec(accelerator))
+			var devices []string
+			for _, device := range values(args, "-device") {
+				devices = append(devices, strings.Split(device, ",")[0])
+			}
+			want := []string{"virtio-blk-pci", "virtio-blk-pci", "virtio-rng-pci", "virtio-serial-pci", "virtserialport"}
+			line := strings.Join(args, " ")
+			if !slices.Equal(devices, want) || !strings.Contains(line, "-nodefaults -no-user-config -nic none") ||
+				!strings.Contains(line, "-sandbox on,") || strings.Contains(line, ",port=") || strings.Contains(line, ",host=") {
+				t.Errorf("%s with %s: %s", arch, accelerator, line)
+			}
+			if off := strings.Contains(line, "mitigations=off"); off != (accelerator == tcg) {
+				t.Errorf("%s with %s: mitigations=off is %v", arch, accelerator, off)
+			}
+		}
+	}
+}
+
+func TestAPathIsNeverAnOption(t *testing.T) {
+	got := values(commandLine(boards["amd64"], spec(tcg)), "-blockdev")
+	want := []string{
+		"driver=file,node-name=root,read-only=on,filename=/a,,read-only=off/root",
+		"driver=file,node-name=scratch,discard=unmap,cache.no-flush=off,filename=/a,,b/scratch",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheKernelSuitsTheBoard(t *testing.T) {
+	for arch, want := range map[string]string{
+		"amd64": "-kernel /elf -initrd /initrd -append quiet console=ttyS0 belljar.platform=qemu",
+		"arm64": "-kernel /kernel -initrd /initrd -append quiet console=ttyAMA0 belljar.platform=qemu",
+	} {
+		if got := strings.Join(kernel(boards[arch], spec(kvm)), " "); got != want {
+			t.Errorf("%s: %s", arch, got)
+		}
+	}
+}
