@@ -23,7 +23,10 @@ import (
 	"belljar/e2e/rig"
 )
 
-const patience = 3 * time.Minute
+const (
+	patience       = 2 * time.Minute // for an app to start
+	effectPatience = 30 * time.Second
+)
 
 var daemon *rig.Rig
 
@@ -107,7 +110,7 @@ func read(t *testing.T, path string) (string, error) {
 // awaitText waits until get returns want, and names the first difference if it never does.
 func awaitText(t *testing.T, want string, get func() (string, error)) {
 	t.Helper()
-	rig.Eventually(t, time.Minute, func() error {
+	rig.Eventually(t, effectPatience, func() error {
 		got, err := get()
 		if err != nil || got == want {
 			return err

@@ -9,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"testing"
-	"time"
 
 	"belljar/app/client"
 	"belljar/e2e/rig"
@@ -73,7 +72,7 @@ func (p page) middle(id string) image.Point { return p.boxes[id].Min.Add(p.boxes
 
 func (p page) await(what string, holds func(state) bool) (s state) {
 	p.t.Helper()
-	rig.Eventually(p.t, time.Minute, func() (err error) {
+	rig.Eventually(p.t, effectPatience, func() (err error) {
 		if s, err = p.state(); err != nil || holds(s) {
 			return err
 		}

@@ -81,7 +81,10 @@ func (r *Runner) Command(req wire.Exec) (*exec.Cmd, error) {
 }
 
 // Service prepares a part of the desktop, which the sandbox's variables must not upset.
-func Service(argv ...string) (*exec.Cmd, error) { return command(wire.Exec{Argv: argv}, nil) }
+func Service(argv ...string) (*exec.Cmd, error) {
+	// Openbox would read the whole compose table at each change of the keyboard's layout.
+	return command(wire.Exec{Argv: argv}, map[string]string{"XCOMPOSEFILE": "/dev/null"})
+}
 
 func command(req wire.Exec, shared map[string]string) (*exec.Cmd, error) {
 	cmd := &exec.Cmd{Args: req.Argv, Dir: account.Resolve(req.Cwd), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}

@@ -34,6 +34,8 @@ type Display struct {
 	// own is an unseen window, which owns selections and receives answers.
 	own  xproto.Window
 	lost chan struct{}
+	// firstInputEvent is the number at which the input extension's events start.
+	firstInputEvent byte
 
 	atoms sync.Map // name → xproto.Atom
 
@@ -72,11 +74,13 @@ func (d *Display) prepare() error {
 	}
 	_, fixesErr := xfixes.QueryVersion(d.conn, 4, 0).Reply()
 	_, damageErr := damage.QueryVersion(d.conn, 1, 1).Reply()
+	const inputExtension = "XInputExtension"
+	input, inputErr := xproto.QueryExtension(d.conn, uint16(len(inputExtension)), inputExtension).Reply()
 	own, err := xproto.NewWindowId(d.conn)
-	if err := errors.Join(fixesErr, damageErr, err); err != nil {
-		return err
+	if err := errors.Join(fixesErr, damageErr, inputErr, err); err != nil || input == nil {
+		return errors.Join(errLost, err)
 	}
-	d.own = own
+	d.own, d.firstInputEvent = own, input.FirstEvent
 	xfixes.SelectCursorInput(d.conn, d.root, xfixes.CursorNotifyMaskDisplayCursor)
 	// Apps send their answers to a ping to the root window.
 	xproto.ChangeWindowAttributes(d.conn, d.root, xproto.CwEventMask, []uint32{xproto.EventMaskSubstructureNotify})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jezek/xgb"
 	"github.com/jezek/xgb/xproto"
+	"github.com/jezek/xgb/xtest"
 
 	"belljar/guest/wire"
 )
@@ -146,8 +147,18 @@ func (d *Display) bind(ctx context.Context, syms []xproto.Keysym) (int, error) {
 		levels = append(levels, sym, sym)
 	}
 	xproto.ChangeKeyboardMapping(d.conn, spareCount, firstSpare, 2, levels)
-	// Chromium learns of the change on a second connection, in its own time.
+	d.announceKeyboard()
+	// Chromium also learns of the change on a second connection, in its own time.
 	return n, d.awaitReader(ctx)
+}
+
+// announceKeyboard makes Chromium read the layout again, which it does only for
+// a new keyboard. The server announces one whenever input comes from another
+// device, so each of two devices lets go of a key that is not down.
+func (d *Display) announceKeyboard() {
+	const xvfbKeyboard, deviceKeyRelease, unusedKey = 7, 2, 8
+	xtest.FakeInput(d.conn, d.firstInputEvent+deviceKeyRelease, unusedKey, 0, 0, 0, 0, xvfbKeyboard)
+	d.fake(xproto.KeyRelease, unusedKey)
 }
 
 func (d *Display) awaitReader(ctx context.Context) error {
