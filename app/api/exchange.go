@@ -36,6 +36,8 @@ type exchange struct {
 	readBy time.Time
 	// ended is why the call was cut short.
 	ended error
+	// broken is why the body could not be read.
+	broken error
 }
 
 func (s *Server) newExchange(w http.ResponseWriter, r *http.Request) (*exchange, *http.Request) {
@@ -144,11 +146,24 @@ func (b requestBody) Read(p []byte) (int, error) {
 		_ = x.control.SetReadDeadline(time.Time{})
 		return n, io.EOF
 	case errors.Is(err, os.ErrDeadlineExceeded) && x.ended != nil && !errors.Is(x.ended, context.Canceled):
-		return n, x.ended
+		x.broken = x.ended
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return n, settings.RequestStallS.Refusal(x.config, fault.Invalid, "The wait for the request's body").WithCause(err)
+		x.broken = settings.RequestStallS.Refusal(x.config, fault.Invalid, "The wait for the request's body").WithCause(err)
+	default:
+		x.broken = fault.New(fault.Invalid, "The request's body was cut short.").WithCause(err)
 	}
-	return n, fault.New(fault.Invalid, "The request's body was cut short.").WithCause(err)
+	return n, x.broken
+}
+
+// explain puts a failed read in the place of the cancellation that the server
+// makes of it, which is often all that a handler gets to see.
+func (x *exchange) explain(err error) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.broken != nil && errors.Is(err, context.Canceled) {
+		return x.broken
+	}
+	return err
 }
 
 // Close leaves the rest to the server, which does not make the answer wait for it.

@@ -83,7 +83,7 @@ func (s *Server) problem(ctx context.Context, err error) *Problem {
 
 // fail answers with an error, or cuts an answer that has begun.
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
-	p := s.problem(r.Context(), err)
+	p := s.problem(r.Context(), exchangeOf(w).explain(err))
 	switch exchangeOf(w).status {
 	case 0:
 		writeProblem(w, p)
