@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"belljar/app/client"
 	"belljar/e2e/rig"
@@ -65,8 +67,9 @@ func TestKillingTheDaemonDuringADelete(t *testing.T) {
 		})
 		deleting := background(func(ctx context.Context) error { return r.Agent.Delete(ctx, id) })
 		// The record goes first, and the machine and its disk some milliseconds later.
-		for record := filepath.Join(folder(r.Home, id), "sandbox.json"); errorOf(os.Stat(record)) == nil; {
-			continue
+		record, deadline := filepath.Join(folder(r.Home, id), "sandbox.json"), time.Now().Add(patience)
+		for errorOf(os.Stat(record)) == nil && time.Now().Before(deadline) {
+			runtime.Gosched()
 		}
 		r.Kill()
 		t.Logf("the delete got %v, and left %v", deleting(), folders(t, r.Home))
