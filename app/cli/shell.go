@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -46,14 +47,23 @@ func (a *app) shell(ctx context.Context, t target) (code int, err error) {
 		defer enableEscapes(fd)()
 		go a.followSize(ctx, guest, size)
 	}
-	go func() {
-		if _, err := io.Copy(guest, a.stdin); err == nil {
-			// Ctrl-D ends the shell with its input. The reader reports a failure.
-			_, _ = guest.Write([]byte{4})
-		}
-	}()
+	go feed(ctx, guest, a.stdin)
 	_, err = io.Copy(a.stdout, guest)
 	return guest.ExitCode(), err
+}
+
+// feed types input into the guest, and then Ctrl-D until the shell ends: a pty
+// cannot be half closed, and one Ctrl-D is lost if it comes while a command runs.
+// A failure here is also met, and reported, by the reader.
+func feed(ctx context.Context, guest io.Writer, input io.Reader) {
+	const ctrlD = "\x04"
+	for _, err := io.Copy(guest, input); err == nil; _, err = io.WriteString(guest, ctrlD) {
+		select {
+		case <-time.After(300 * time.Millisecond):
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 type terminalSize struct{ cols, rows int }
