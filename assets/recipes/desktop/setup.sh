@@ -49,5 +49,5 @@ rsvg-convert --output /etc/belljar/wallpaper.png /etc/belljar/wallpaper.svg
 
 # The root disk keeps whole seconds only. Fontconfig compares times exactly,
 # and would read every font again at each boot.
-find /usr/share/fonts /usr/local/share/fonts -type d -exec touch -d 2020-01-01 {} +
+find -L /usr/share/fonts /usr/local/share/fonts -type d -exec touch -d 2020-01-01 {} +
 fc-cache --system-only --really-force
