@@ -73,7 +73,7 @@ func (r *Runner) SetEnv(env map[string]string) error {
 			script = fmt.Appendf(script, "export %s='%s'\n", name, strings.ReplaceAll(value, "'", `'\''`))
 		}
 	}
-	if err := os.WriteFile(envFile+".new", script, 0o644); err != nil { //nolint:gosec // The desktop user reads it.
+	if err := os.WriteFile(envFile+".new", script, 0o644); err != nil {
 		return err
 	}
 	return os.Rename(envFile+".new", envFile)
@@ -88,7 +88,10 @@ func (r *Runner) Command(req wire.Exec) (*exec.Cmd, error) {
 }
 
 // Service prepares a part of the desktop, which the sandbox's variables must not upset.
-func Service(argv ...string) (*exec.Cmd, error) { return command(wire.Exec{Argv: argv}, nil) }
+func Service(argv ...string) (*exec.Cmd, error) {
+	// Openbox would read the whole compose table at each change of the keyboard's layout.
+	return command(wire.Exec{Argv: argv}, map[string]string{"XCOMPOSEFILE": "/dev/null"})
+}
 
 func command(req wire.Exec, shared map[string]string) (*exec.Cmd, error) {
 	cmd := &exec.Cmd{Args: req.Argv, Dir: account.Resolve(req.Cwd), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
@@ -150,7 +153,7 @@ func (g Group) Start(cmd *exec.Cmd) error {
 		return wire.Errorf(wire.Exhausted, "The sandbox is running too many processes to start another.")
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return fmt.Errorf("Cannot run %s: %w", cmd.Path, errno) //nolint:staticcheck // A person reads it.
+		return fmt.Errorf("Cannot run %s: %w", cmd.Path, errno)
 	}
 	return err
 }
