@@ -107,7 +107,7 @@ func parseHost(subject string) (Question, error) {
 		return Question{}, fault.New(fault.Invalid, "An approval is for one host.").WithHint("The owner can extend the answer to its subdomains.")
 	case rules.IsLocal(rule.Host):
 		return Question{}, fault.New(fault.Invalid, "The host's own ports and private addresses cannot be asked for.").
-			WithHint("The owner can add them with `belljar network set --host-port` or --map.")
+			WithHint("The owner can add them with `belljar network --host-port` or --map.")
 	case rule.Port == 0 && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "ws")):
 		rule.Port = 80
 	}

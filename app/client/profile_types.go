@@ -23,3 +23,10 @@ type Profile struct {
 type ProfileList struct {
 	Profiles []Profile `json:"profiles"`
 }
+
+// NetworkChange is the body of PATCH S/network. What its Network has is added,
+// and a rule that is added to one list leaves the other.
+type NetworkChange struct {
+	Network
+	Remove []string `json:"remove,omitempty" doc:"Rules, names in hosts, and host_ports to take out first."`
+}

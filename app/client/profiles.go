@@ -11,6 +11,11 @@ func (c *Client) SetNetwork(ctx context.Context, ref string, network Network) (*
 	return fetch[Sandbox](ctx, c, request{method: http.MethodPut, path: sandboxRoute(ref, "network"), body: network})
 }
 
+// ChangeNetwork is like [Client.SetNetwork], but keeps what it does not name.
+func (c *Client) ChangeNetwork(ctx context.Context, ref string, change NetworkChange) (*Sandbox, error) {
+	return fetch[Sandbox](ctx, c, request{method: http.MethodPatch, path: sandboxRoute(ref, "network"), body: change})
+}
+
 // Profiles lists the profiles that the token may name.
 func (c *Client) Profiles(ctx context.Context) (*ProfileList, error) {
 	return fetch[ProfileList](ctx, c, request{method: http.MethodGet, path: "/v1/profiles"})

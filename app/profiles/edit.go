@@ -53,14 +53,12 @@ func check(p client.Profile) error {
 
 // asTyped spells rules as the file does, so that each stays beside its comment.
 func asTyped(tidy, typed []string) []string {
-	spelling := map[string]string{}
+	inFile := map[string]string{}
 	for _, text := range typed {
-		if rule, err := rules.Parse(text); err == nil {
-			spelling[rule.String()] = text
-		}
+		inFile[spelling(text)] = text
 	}
 	for i, rule := range tidy {
-		if text, ok := spelling[rule]; ok {
+		if text, ok := inFile[rule]; ok {
 			tidy[i] = text
 		}
 	}
