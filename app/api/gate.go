@@ -33,6 +33,8 @@ type pass struct {
 	caller  *tokens.Caller
 	ticket  *ticket
 	sandbox *sandbox.Sandbox
+	// deletedID stands in for sandbox on a route that takes a deleted one.
+	deletedID string
 }
 
 type passKey struct{}
@@ -146,6 +148,9 @@ func (s *Server) admit(p *pass, need access, r *http.Request) (err error) {
 	// The answer is the same whether or not the maker has a sandbox of that name.
 	if p.ticket != nil && r.PathValue("ref") != p.ticket.sandboxID && (err != nil || p.sandbox.ID() != p.ticket.sandboxID) {
 		return fault.New(fault.Forbidden, "This viewer link is for another sandbox.")
+	}
+	if need.deleted && p.ticket == nil && p.caller.Owner && fault.Is(err, fault.NotFound) {
+		return s.findDeleted(p, r.PathValue("ref"), err)
 	}
 	return err
 }

@@ -41,6 +41,8 @@ type access struct {
 	role Role
 	// grant, if set, also lets in a viewer ticket for the route's sandbox.
 	grant Grant
+	// deleted lets {ref} be the ID of a deleted sandbox that has a history.
+	deleted bool
 }
 
 var (
@@ -50,7 +52,17 @@ var (
 )
 
 // orTicket also lets in a viewer ticket that has the grant.
-func (a access) orTicket(grant Grant) access { return access{a.role, grant} }
+func (a access) orTicket(grant Grant) access {
+	a.grant = grant
+	return a
+}
+
+// orDeleted also takes the ID of a deleted sandbox, from the owner's token. For
+// one of those sandboxOf is nil, so the handler uses sandboxIDOf.
+func (a access) orDeleted() access {
+	a.deleted = true
+	return a
+}
 
 // Route is one row of the route table.
 type Route struct {

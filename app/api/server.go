@@ -32,6 +32,8 @@ type Options struct {
 	// Viewer holds the viewer's static files. It may be nil.
 	Viewer      fs.FS
 	ViewerLinks *viewerlinks.Store
+	// HistoryDir holds a folder for each sandbox that left something behind.
+	HistoryDir string
 	// Quit asks the daemon to end, and does not wait for it.
 	Quit func()
 	Log  *slog.Logger

@@ -64,7 +64,7 @@ func (s *Server) viewerState(w http.ResponseWriter, r *http.Request) error {
 func viewerStateOf(v client.Sandbox) *client.ViewerState {
 	return &client.ViewerState{
 		Name: v.Name, Phase: v.Phase, Suspended: v.Suspended, Progress: v.Progress, StopReason: v.StopReason, Failed: v.Failed,
-		Accelerator: v.Accelerator, HardwareIsolated: v.HardwareIsolated, Screen: v.Screen,
+		Accelerator: v.Accelerator, HardwareIsolated: v.HardwareIsolated, Screen: v.Screen, TakenOver: v.TakenOver, Record: v.Record,
 	}
 }
 

@@ -35,14 +35,17 @@ type ViewerState struct {
 	Accelerator      string    `json:"accelerator"`
 	HardwareIsolated bool      `json:"hardware_isolated"`
 	Screen           Screen    `json:"screen"`
+	TakenOver        bool      `json:"taken_over" doc:"The owner is driving. A link that an agent made sees and does nothing until it ends."`
+	Record           bool      `json:"record" doc:"GET S/recording has something to give."`
 }
 
 // The types of ViewerMessage. There may be more.
 const (
-	ViewerStateChanged = "state"   // State; always the first
-	ViewerPointer      = "pointer" // At: the pointer moved
-	ViewerClick        = "click"   // At: a batch of actions pressed a button
-	ViewerEnd          = "end"     // Error: why this viewer cannot come back
+	ViewerStateChanged = "state"    // State; always the first
+	ViewerPointer      = "pointer"  // At: the pointer moved
+	ViewerClick        = "click"    // At: a batch of actions pressed a button
+	ViewerTimeline     = "timeline" // Seq: the timeline's newest entry; only with the owner grant
+	ViewerEnd          = "end"      // Error: why this viewer cannot come back
 )
 
 // ViewerMessage is one item of a viewer's state stream.
@@ -50,5 +53,6 @@ type ViewerMessage struct {
 	Type  string       `json:"type"`
 	State *ViewerState `json:"state,omitempty"`
 	At    *Point       `json:"at,omitempty"`
+	Seq   int64        `json:"seq,omitempty"`
 	Error *StreamError `json:"error,omitempty"`
 }

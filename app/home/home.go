@@ -68,6 +68,9 @@ func (h Home) ViewerLinks() string { return h.path("viewer-links.json") }
 // Sandboxes holds one folder for each sandbox.
 func (h Home) Sandboxes() string { return h.path("sandboxes") }
 
+// History holds a folder for each sandbox, with what outlives it.
+func (h Home) History() string { return h.path("history") }
+
 // Log is the daemon's current log. Older ones lie beside it.
 func (h Home) Log() string { return h.path("logs", "belljar.log") }
 
