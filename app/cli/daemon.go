@@ -52,7 +52,7 @@ func (a *app) doctorCommand() *cobra.Command {
 					status = 0
 				}
 			}
-			return cmp.Or(a.table(doctor, rows), error(status))
+			return cmp.Or(a.table(doctor, append(rows, secretStoreRows(doctor.Secrets)...)), error(status))
 		}),
 	}
 }

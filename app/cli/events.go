@@ -41,16 +41,24 @@ func (a *app) eventsCommand() *cobra.Command {
 // concerns matches by name, so a sandbox can be followed before it is made.
 func concerns(event client.Event, ref string) bool {
 	s := event.Sandbox
+	if p := event.Approval; p != nil {
+		s = &client.Sandbox{ID: p.Sandbox, Name: p.SandboxName}
+	}
 	return s == nil || s.ID == ref || strings.EqualFold(s.Name, strings.TrimPrefix(ref, "local:"))
 }
 
 func eventLine(event client.Event) string {
 	words := []string{localTime(event.Time)}
 	switch s := event.Sandbox; {
+	case event.Approval != nil:
+		p := event.Approval
+		words = append(words, p.SandboxName, p.ID, p.Kind, p.Subject, p.Status)
 	case s == nil:
 		words = append(words, event.Type)
 	case event.Type == client.EventPhase || event.Type == client.EventProgress:
 		words = append(words, s.Name, state(s), remark(s))
+	case event.Alert != nil:
+		words = append(words, s.Name, event.Type, event.Alert.Summary)
 	default:
 		words = append(words, s.Name, event.Type)
 	}

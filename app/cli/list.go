@@ -78,7 +78,10 @@ func (a *app) showCommand() *cobra.Command {
 			{"On expiry", s.OnExpire},
 			{"Labels", joinLabels(s.Labels)},
 			{"Capabilities", strings.Join(s.Capabilities, ", ")},
+			{"Profile", s.Profile},
 		}
+		rows = append(rows, grantRows(s.Network, s.Secrets, s.Folders)...)
+		a.warn(s.Warnings)
 		return a.table(s, slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
 	})
 }
@@ -122,6 +125,9 @@ func expiry(s *client.Sandbox) string {
 func remark(s *client.Sandbox) string {
 	if s.Progress != nil {
 		return fmt.Sprintf("%s (%d%%)", s.Progress.Step, s.Progress.Percent)
+	}
+	if s.Held {
+		return "Held after an alert, until you resume it."
 	}
 	return s.StopReason
 }

@@ -27,18 +27,22 @@ func (a *app) tokenCommand() *cobra.Command {
 }
 
 func (a *app) createTokenCommand() *cobra.Command {
-	return &cobra.Command{
+	var profile string
+	cmd := &cobra.Command{
 		Use:   "create TOKEN_NAME",
 		Short: "Make an agent token and print it, this once",
 		Args:  cobra.ExactArgs(1),
 		RunE: withDaemon(func(ctx context.Context, c *client.Client, args []string) error {
-			token, err := c.CreateToken(ctx, client.TokenRequest{Name: args[0]})
+			token, err := c.CreateToken(ctx, client.TokenRequest{Name: args[0], Profile: profile})
 			if err != nil {
 				return err
 			}
 			return a.result(token, "%s", token.Token)
 		}),
 	}
+	cmd.Flags().StringVar(&profile, "profile", "", "the `PROFILE` of its sandboxes, unless they name another")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("profile", fromDaemon(profileNames)))
+	return cmd
 }
 
 func (a *app) listTokens(ctx context.Context, c *client.Client, _ []string) error {
@@ -46,9 +50,9 @@ func (a *app) listTokens(ctx context.Context, c *client.Client, _ []string) erro
 	if err != nil {
 		return err
 	}
-	rows := [][]string{{"NAME", "CREATED"}}
+	rows := [][]string{{"NAME", "CREATED", "PROFILE"}}
 	for _, token := range list.Tokens {
-		rows = append(rows, []string{token.Name, localTime(token.CreatedAt)})
+		rows = append(rows, []string{token.Name, localTime(token.CreatedAt), token.Profile})
 	}
 	return a.table(list, rows)
 }

@@ -68,6 +68,7 @@ func addCreateFlags(cmd *cobra.Command, r *client.CreateRequest) {
 	f.VarP(pairsFlag(&r.Env), "env", "e", "set a variable for every program in it; may be repeated")
 	f.BoolVar(&r.Cold, "cold", false, "boot afresh")
 	f.BoolVar(&r.Agents, "agents", false, "let agent tokens use it")
+	addGrantFlags(cmd, r)
 	offer(cmd, "image", image.Names()...)
 }
 
@@ -93,6 +94,7 @@ func (a *app) up(ctx context.Context, c *client.Client, o upOptions) error {
 		return err
 	}
 	a.warnIfEmulated(sandbox)
+	a.warn(sandbox.Warnings)
 	if a.json {
 		err = a.printJSON(struct {
 			*client.Sandbox
@@ -137,6 +139,9 @@ func create(ctx context.Context, c *client.Client, request client.CreateRequest)
 	}
 	config, err := settings.Load(h.Config())
 	if err != nil {
+		return nil, err
+	}
+	if request, err = addToProfile(ctx, c, config, request); err != nil {
 		return nil, err
 	}
 	ctx, cancel := cleanupContext(ctx)
