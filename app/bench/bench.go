@@ -29,7 +29,7 @@ type group struct {
 	run  func(context.Context, *lab) ([]Result, error)
 }
 
-var groups = []group{{"step", measureSteps}, {"idle", measureIdle}}
+var groups = []group{{"step", measureSteps}, {"guards", measureGuards}, {"idle", measureIdle}}
 
 // Groups lists the groups of figures, in the order in which they run.
 func Groups() []string {

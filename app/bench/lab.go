@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,7 @@ type lab struct {
 	id       string
 	home     string
 	cmd      *exec.Cmd
+	origin   *origin
 	daemon   *process.Process
 	progress func(client.Progress)
 }
@@ -43,9 +45,13 @@ func openLab(ctx context.Context, o Options) (_ *lab, err error) {
 		}
 	}()
 	l.cmd = exec.Command(o.Program, "serve", "--listen", ":0")
+	certFile := filepath.Join(l.home, "origin.pem")
+	if l.origin, err = startOrigin(certFile); err != nil {
+		return nil, err
+	}
 	// The user's defaults would make it another benchmark.
 	l.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BELLJAR_") })
-	l.cmd.Env = append(l.cmd.Env, "BELLJAR_HOME="+l.home, "BELLJAR_IMAGES="+o.Images)
+	l.cmd.Env = append(l.cmd.Env, "BELLJAR_HOME="+l.home, "BELLJAR_IMAGES="+o.Images, "SSL_CERT_FILE="+certFile)
 	if err := l.cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -78,6 +84,9 @@ func (l *lab) close() {
 			_ = l.cmd.Process.Kill()
 		}
 		_ = l.cmd.Wait()
+	}
+	if l.origin != nil {
+		_ = l.origin.server.Close()
 	}
 	_ = os.RemoveAll(l.home)
 }
