@@ -14,7 +14,7 @@ import (
 	"belljar/guest/wire"
 )
 
-// MaxCalls is the most calls that may be open to one guest.
+// MaxCalls is the most calls that may be open to one guest, unless LimitCalls says otherwise.
 const MaxCalls = 128
 
 const (
@@ -33,6 +33,9 @@ type Call struct {
 	release sync.Once
 }
 
+// LimitCalls sets how many calls may be open. It must come before Connect.
+func (l *Link) LimitCalls(n int) { l.calls = make(chan struct{}, n) }
+
 // begin sends a request, and leaves the answer to be read.
 func (l *Link) begin(ctx context.Context, op wire.Op, args any) (*Call, error) {
 	// The watchdog and a shutdown must get through however busy the guest is.
@@ -41,8 +44,8 @@ func (l *Link) begin(ctx context.Context, op wire.Op, args any) (*Call, error) {
 		select {
 		case l.calls <- struct{}{}:
 		default:
-			return nil, fault.New(fault.Unavailable, "The sandbox already has %d commands, terminals and transfers open.", MaxCalls).
-				WithHint("Let some finish, then try again.")
+			return nil, fault.New(fault.Unavailable, "The sandbox already has %d commands, terminals and transfers open.", cap(l.calls)).
+				WithHint("Let some finish, or raise limits.guest_calls and restart the sandbox.")
 		}
 	}
 	c := &Call{link: l, ctx: ctx}

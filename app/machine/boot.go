@@ -37,6 +37,8 @@ type Config struct {
 	Env                    map[string]string
 	// Disposable says that the disk need not survive a crash of the host.
 	Disposable bool
+	// MaxCalls caps the calls open to the agent.
+	MaxCalls int
 	// BootTimeout bounds the boot, and HangTimeout any later silence.
 	BootTimeout, HangTimeout time.Duration
 	Log                      *slog.Logger

@@ -62,6 +62,7 @@ func (s *Sandbox) startMachine(c *claim) (*run, error) {
 		Plan: plan, ID: s.id, Dir: s.dir(), Log: s.log,
 		CPUs: rec.CPUs, MemoryMB: rec.MemoryMB, DiskGB: rec.DiskGB, Env: rec.Env, Disposable: !rec.Persistent,
 		Screen:      client.Screen{Width: rec.ScreenWidth, Height: rec.ScreenHeight},
+		MaxCalls:    settings.GuestCalls.In(config),
 		BootTimeout: seconds(settings.BootTimeoutS.In(config)),
 		HangTimeout: seconds(settings.HangTimeoutS.In(config)),
 	}, s.report)

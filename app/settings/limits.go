@@ -23,6 +23,7 @@ var (
 	QueueS            = limit("queue_s", 3600, "Seconds that a create may wait for capacity.")
 	Tokens            = limit("tokens", 256, "Agent tokens.")
 	OpenCalls         = limit("open_calls", 256, "Calls and streams that one agent token and its viewer links have open at once.")
+	GuestCalls        = limit("guest_calls", 128, "Commands, terminals and transfers open in one sandbox, from its next boot.")
 	EventsKept        = limit("events_kept", 1000, "Events kept for clients that reconnect with Last-Event-ID.")
 	LogFileMB         = limit("log_file_mb", 10, "Size in MiB at which the log is rotated. Read when the daemon starts.")
 	LogFiles          = limit("log_files", 5, "Rotated logs kept. Read when the daemon starts.")

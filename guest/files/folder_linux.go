@@ -2,12 +2,9 @@ package files
 
 import (
 	"context"
-	"errors"
-	"io"
-	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -47,14 +44,14 @@ func List(_ context.Context, req wire.List) (listing wire.Listing, err error) {
 			return err
 		}
 		defer func() { _ = dir.Close() }()
-		entries, err := dir.ReadDir(req.Max + 1)
-		if err != nil && !errors.Is(err, io.EOF) {
+		names, err := dir.Readdirnames(0)
+		if err != nil {
 			return err
 		}
-		slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
-		listing = wire.Listing{Path: path, Truncated: len(entries) > req.Max}
-		for _, entry := range entries[:min(len(entries), req.Max)] {
-			if info, err := entry.Info(); err == nil { // It may have gone since.
+		slices.Sort(names)
+		listing = wire.Listing{Path: path, Truncated: len(names) > req.Max}
+		for _, name := range names[:min(len(names), req.Max)] {
+			if info, err := os.Lstat(filepath.Join(path, name)); err == nil { // It may have gone since.
 				listing.Entries = append(listing.Entries, describe(info))
 			}
 		}
