@@ -29,6 +29,7 @@ modules() {
 	done
 }
 modules qemu virtio_pci virtio_console virtio_blk virtio_rng ext4 overlay
+modules hyperv hv_vmbus hv_storvsc hv_sock sd_mod ext4 overlay
 
 useradd --create-home --uid 1000 --shell /bin/bash user
 install -d -o user -g user /home/user/Documents /home/user/Downloads
