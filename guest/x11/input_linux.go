@@ -30,6 +30,8 @@ type inputState struct {
 	keys map[xproto.Keysym]xproto.Keycode
 	// clicked means that the window manager may not have moved the focus yet.
 	clicked bool
+	// pressed means that this call has pressed a button already.
+	pressed bool
 }
 
 // Input plays the steps, and returns once the server has taken them.
@@ -39,6 +41,7 @@ func (d *Display) Input(ctx context.Context, steps []wire.Input) error {
 	if d.input.keys == nil {
 		d.input.keys, d.input.buttons = map[xproto.Keysym]xproto.Keycode{}, map[byte]bool{}
 	}
+	d.input.pressed = false
 	moved := false
 	for _, step := range steps {
 		if err := ctx.Err(); err != nil {
@@ -91,8 +94,14 @@ func (d *Display) fake(kind, detail byte) { xtest.FakeInput(d.conn, kind, detail
 
 func (d *Display) button(button byte, down bool) {
 	if down {
-		d.fake(xproto.ButtonPress, button)
-		d.input.buttons[button], d.input.clicked = true, true
+		// Chromium takes two presses with one time stamp for a single click, so the
+		// server is asked to wait before a later one.
+		var delayMS uint32
+		if d.input.pressed {
+			delayMS = 15
+		}
+		xtest.FakeInput(d.conn, xproto.ButtonPress, button, delayMS, 0, 0, 0, 0)
+		d.input.buttons[button], d.input.clicked, d.input.pressed = true, true, true
 		return
 	}
 	d.fake(xproto.ButtonRelease, button)
