@@ -49,7 +49,11 @@ func (s *Server) health(context.Context, *struct{}) (*body[client.Health], error
 
 func (s *Server) doctor(ctx context.Context, _ *struct{}) (*body[client.Doctor], error) {
 	runtimes, err := s.Sandboxes.Doctor(ctx)
-	return &body[client.Doctor]{client.Doctor{Runtimes: append([]client.Runtime{}, runtimes...)}}, err
+	report := client.Doctor{Runtimes: append([]client.Runtime{}, runtimes...)}
+	if err == nil && callerOf(ctx).Owner {
+		report.Secrets = s.Policy.Secrets.Doctor(ctx)
+	}
+	return &body[client.Doctor]{report}, err
 }
 
 func (s *Server) listLimits(context.Context, *struct{}) (*body[client.LimitList], error) {

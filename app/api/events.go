@@ -1,11 +1,13 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -25,6 +27,9 @@ func (s *Server) registerEvents() {
 		Parameters: []*huma.Param{{
 			Name: "Last-Event-ID", In: "header", Description: "Start with the events that followed this one.",
 			Schema: &huma.Schema{Type: huma.TypeString},
+		}, {
+			Name: "answering", In: "query", Description: "Owner only. While the stream is open, connections to new hosts wait for an answer.",
+			Schema: &huma.Schema{Type: huma.TypeBoolean},
 		}},
 		Responses: map[string]*huma.Response{"200": {Description: "The data of each event", Content: content[client.Event](s, "text/event-stream")}},
 	}, s.streamEvents)
@@ -34,6 +39,16 @@ func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
 	caller := callerOf(ctx)
 	reader := s.Events.After(r.Header.Get("Last-Event-ID"), caller)
+	answering, err := strconv.ParseBool(cmp.Or(r.URL.Query().Get("answering"), "false"))
+	if err != nil {
+		return invalidf("The value of answering must be true or false.")
+	}
+	if answering {
+		if err := requireOwner(ctx, "answering"); err != nil {
+			return err
+		}
+		defer s.Policy.Approvals.Listen()()
+	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	if r.Method == http.MethodHead {
 		return nil

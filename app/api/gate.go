@@ -61,7 +61,7 @@ func requireOwner(ctx context.Context, what string) error {
 	if p := passOf(ctx); p.ticket == nil && p.caller != nil && p.caller.Owner {
 		return nil
 	}
-	return fault.New(fault.Forbidden, "Only the owner can use %s.", what).WithHint("It needs the token in owner.token.")
+	return tokens.OwnerOnly(what)
 }
 
 // ServeHTTP checks Host and Origin before any routing.
@@ -137,10 +137,11 @@ func (s *Server) admit(p *pass, need access, r *http.Request) (err error) {
 		return err
 	}
 	switch {
+	case need.role == RoleOwner && !p.caller.Owner:
+		p.sandbox, _ = s.Sandboxes.Find(p.caller, r.PathValue("ref")) // For the alert, if the route has one.
+		return requireOwner(r.Context(), "this route")
 	case p.ticket != nil && (need.grant == "" || !slices.Contains(p.ticket.grants, need.grant)):
 		return fault.New(fault.Forbidden, "This viewer link does not allow that.").WithHint("Ask for a link that does.")
-	case need.role == RoleOwner && !p.caller.Owner:
-		return requireOwner(r.Context(), "this route")
 	case !strings.Contains(r.Pattern, sandboxPath):
 		return nil
 	}

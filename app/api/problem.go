@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"belljar/app/fault"
+	"belljar/app/tokens"
 )
 
 const problemType = "application/problem+json"
@@ -72,6 +73,9 @@ func (s *Server) problem(ctx context.Context, err error) *Problem {
 		err = context.Cause(ctx)
 	}
 	f := fault.From(err)
+	if errors.Is(err, tokens.ErrOwnerOnly) {
+		s.alertForbidden(passOf(ctx), f)
+	}
 	switch route := passOf(ctx).route; f.Code {
 	case fault.Internal:
 		s.Log.Error("call failed", "route", route, "code", f.Code, "cause", f.Cause)

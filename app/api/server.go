@@ -14,6 +14,7 @@ import (
 	"belljar/app/client"
 	"belljar/app/events"
 	"belljar/app/image"
+	"belljar/app/policy"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/app/tokens"
@@ -25,6 +26,7 @@ type Options struct {
 	// Address is the loopback address that the server listens on.
 	Address   netip.AddrPort
 	Sandboxes *sandbox.Manager
+	Policy    *policy.Keeper
 	Tokens    *tokens.Store
 	Events    *events.Bus
 	Images    *image.Store
@@ -59,6 +61,7 @@ func New(options Options) *Server {
 	s.registerTokens()
 	s.registerEvents()
 	s.registerSandboxes()
+	s.registerPolicy()
 	s.registerUse()
 	s.registerViewerLinks()
 	s.registerViewerPage()

@@ -128,7 +128,14 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 	launcher := machine.NewLauncher(machine.Options{
 		Backends: d.options.Backends, Agent: d.options.GuestAgent, Images: images, Owner: d.home.Sandboxes(), Log: d.log,
 	})
-	sandboxes, err := sandbox.Open(ctx, sandbox.Options{Dir: d.home.Sandboxes(), Launcher: launcher, Settings: d.settings, Events: bus, Log: d.log})
+	keeper, err := d.openPolicy(addressOf(listener), bus)
+	if err != nil {
+		return nil, err
+	}
+	sandboxes, err := sandbox.Open(ctx, sandbox.Options{
+		Dir: d.home.Sandboxes(), Launcher: launcher, Settings: d.settings, Events: bus, Log: d.log,
+		Hooks: []sandbox.Hooks{keeper.Hooks()},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +150,7 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 		return nil, err
 	}
 	return api.New(api.Options{
-		Address: addressOf(listener), Sandboxes: sandboxes, Tokens: store, Events: bus, Images: images,
+		Address: addressOf(listener), Sandboxes: sandboxes, Policy: keeper, Tokens: store, Events: bus, Images: images,
 		Settings: d.settings, Viewer: d.options.Viewer, ViewerLinks: links, Quit: quit, Log: d.log,
 	}), nil
 }

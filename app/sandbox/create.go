@@ -88,7 +88,7 @@ func (m *Manager) place(ctx context.Context, order Order) (s *Sandbox, fresh boo
 // describe checks an order and turns it into a record.
 func (m *Manager) describe(ctx context.Context, order Order, config *settings.Config) (rec record, queue time.Duration, err error) {
 	if order.Request.Agents && !order.Caller.Owner {
-		return rec, 0, fault.New(fault.Forbidden, "Only the owner can open a sandbox to agents.").WithHint("Leave the field agents out.")
+		return rec, 0, tokens.OwnerOnly("the field agents").WithHint("Leave it out.")
 	}
 	if err := settings.LabelBytes.Check(config, "The size of the Idempotency-Key", len(order.RetryKey)); err != nil {
 		return rec, 0, err

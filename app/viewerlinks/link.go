@@ -12,6 +12,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/tokens"
 )
 
 const (
@@ -73,8 +74,7 @@ func check(req client.ViewerLinkRequest, byOwner bool) (client.ViewerGrants, tim
 	ttlS := cmp.Or(req.TTLS, defaultTTLS)
 	switch {
 	case req.Owner && !byOwner:
-		return grants, 0, fault.New(fault.Forbidden, "Only the owner may make a link with the owner grant.").
-			WithHint("Leave out owner, or use the owner token.")
+		return grants, 0, tokens.OwnerOnly("a link's owner grant").WithHint("Leave out owner, or use the owner token.")
 	case ttlS < minTTLS || ttlS > maxTTLS:
 		return grants, 0, fault.New(fault.Invalid, "A viewer link cannot last %d seconds.", ttlS).
 			WithHint("Give ttl_s from %d to %d, or leave it out for %d.", minTTLS, maxTTLS, defaultTTLS)

@@ -1,0 +1,81 @@
+package policy
+
+import (
+	"context"
+	"time"
+
+	"belljar/app/gate"
+	"belljar/app/guestlink"
+	"belljar/app/machine"
+	"belljar/app/settings"
+	"belljar/guest/wire"
+)
+
+// tellTimeout bounds how long a guest can hold up a change that is already in force.
+const tellTimeout = 10 * time.Second
+
+// boot is the gate of one run of a sandbox's machine.
+type boot struct {
+	gate *gate.Gate
+	link *guestlink.Link
+}
+
+func (g *Guard) booted(ctx context.Context, m *machine.Machine) error {
+	if err := g.state.Load().broken; err != nil {
+		return err
+	}
+	if err := g.loadSecrets(ctx); err != nil {
+		return err
+	}
+	b := &boot{gate: g.newGate(), link: m.Guest()}
+	g.changing.Lock()
+	b.gate.SetRules(g.state.Load().network)
+	g.boot.Store(b)
+	g.changing.Unlock()
+	go func() {
+		<-m.Done()
+		g.boot.CompareAndSwap(b, nil)
+	}()
+	if err := g.tell(ctx, b); err != nil {
+		return err
+	}
+	b.link.HandleDials(func() int { return settings.Connections.In(g.keeper.Settings.Latest()) }, func(ctx context.Context, to wire.Dial, conn *wire.Tunnel) {
+		b.gate.Serve(ctx, to, conn)
+	})
+	return nil
+}
+
+func (g *Guard) newGate() *gate.Gate {
+	k := g.keeper
+	return gate.New(gate.Options{
+		Sandbox: g.View().Name, Authority: k.Authority, OwnPorts: k.OwnPorts, Config: k.Settings.Latest, Secrets: g.secretsInForce, Note: g.Note,
+		Ask: func(ctx context.Context, host string, port int) bool { return k.Approvals.Ask(ctx, g, host, port) },
+	})
+}
+
+// catchUp tells a running guest what has changed.
+func (g *Guard) catchUp(ctx context.Context) {
+	b := g.boot.Load()
+	if b == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tellTimeout)
+	defer cancel()
+	if err := g.tell(ctx, b); err != nil && b.link.Err() == nil {
+		g.keeper.Log.Warn("the guest was not told of a change of its grants", "sandbox", g.ID(), "error", err)
+	}
+}
+
+func (g *Guard) tell(ctx context.Context, b *boot) error {
+	g.telling.Lock()
+	defer g.telling.Unlock()
+	network := wire.Network{CA: g.keeper.Authority.PEM(), HostPorts: g.state.Load().Network.HostPorts}
+	// The edit that broke the file may have been meant to turn these off.
+	if config, err := g.keeper.Settings.Current(); err == nil {
+		network.BrowserDebugging, network.BrowserExtensions = settings.BrowserDebugging.In(config), settings.BrowserExtensions.In(config)
+	}
+	if err := b.link.SetNetwork(ctx, network); err != nil {
+		return err
+	}
+	return b.link.Configure(ctx, g.Environment())
+}
