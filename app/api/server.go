@@ -13,6 +13,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/events"
+	"belljar/app/folders"
 	"belljar/app/image"
 	"belljar/app/policy"
 	"belljar/app/sandbox"
@@ -27,6 +28,7 @@ type Options struct {
 	Address   netip.AddrPort
 	Sandboxes *sandbox.Manager
 	Policy    *policy.Keeper
+	Folders   *folders.Keeper
 	Tokens    *tokens.Store
 	Events    *events.Bus
 	Images    *image.Store
@@ -62,6 +64,8 @@ func New(options Options) *Server {
 	s.registerEvents()
 	s.registerSandboxes()
 	s.registerPolicy()
+	s.registerFolders()
+	s.registerChanges()
 	s.registerUse()
 	s.registerViewerLinks()
 	s.registerViewerPage()

@@ -111,6 +111,8 @@ type PastSandbox struct {
 	Timeline  bool      `json:"timeline"`
 	Recording bool      `json:"recording"`
 	Changes   bool      `json:"changes" doc:"Changes to shared folders are kept."`
+	// Unreviewed is false if all that is kept of Changes is what undo needs.
+	Unreviewed bool `json:"unreviewed" doc:"Some of those changes, or downloads, wait for review."`
 }
 
 // History lists deleted sandboxes, the last to go first.

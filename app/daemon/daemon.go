@@ -19,6 +19,7 @@ import (
 	"belljar/app/client"
 	"belljar/app/events"
 	"belljar/app/fault"
+	"belljar/app/folders"
 	"belljar/app/home"
 	"belljar/app/image"
 	"belljar/app/machine"
@@ -132,13 +133,16 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 	if err != nil {
 		return nil, err
 	}
+	shared := folders.New(folders.Options{Home: d.home, Settings: d.settings, Log: d.log})
+	keeper.ShareFolder = shared.Grant
 	sandboxes, err := sandbox.Open(ctx, sandbox.Options{
 		Dir: d.home.Sandboxes(), Launcher: launcher, Settings: d.settings, Events: bus, Log: d.log,
-		Hooks: []sandbox.Hooks{keeper.Hooks()},
+		Hooks: []sandbox.Hooks{keeper.Hooks(), shared.Hooks()},
 	})
 	if err != nil {
 		return nil, err
 	}
+	shared.Tidy(ctx)
 	links, err := viewerlinks.Open(d.home.ViewerLinks(), func(id string) context.Context {
 		if found, err := sandboxes.Find(store.Owner(), id); err == nil {
 			return found.Context()
@@ -152,6 +156,7 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 	return api.New(api.Options{
 		Address: addressOf(listener), Sandboxes: sandboxes, Policy: keeper, Tokens: store, Events: bus, Images: images,
 		Settings: d.settings, Viewer: d.options.Viewer, ViewerLinks: links, Quit: quit, Log: d.log,
+		Folders: shared, HistoryDir: d.home.History(),
 	}), nil
 }
 

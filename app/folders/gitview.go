@@ -1,0 +1,135 @@
+package folders
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
+	"belljar/app/filenames"
+	"belljar/app/gitrepo"
+)
+
+// gitView is what a judge has read of the host's own git files and links. The
+// guest's versions of them have no say.
+type gitView struct {
+	// patterns are all that apply in a folder.
+	patterns map[string][]gitignore.Pattern
+	tracked  map[string]bool
+	// aliases say, by key, what a path is that a protected one leads to.
+	aliases map[string]string
+}
+
+// ignoredAt returns p, or the folder above it, that the host's git ignores.
+func (j *judge) ignoredAt(p string) string {
+	if _, inGit := gitrepo.Inside(p); inGit || !j.open() {
+		return ""
+	}
+	for prefix := range prefixes(p) {
+		matcher := gitignore.NewMatcher(j.patternsIn(parent(prefix)))
+		if matcher.Match(strings.Split(prefix, "/"), prefix != p) && !j.isTracked(p) {
+			return prefix
+		}
+	}
+	return ""
+}
+
+func (j *judge) patternsIn(dir string) []gitignore.Pattern {
+	if patterns, ok := j.patterns[dir]; ok {
+		return patterns
+	}
+	var patterns []gitignore.Pattern
+	var domain []string
+	if dir != "" {
+		patterns, domain = slices.Clip(j.patternsIn(parent(dir))), strings.Split(dir, "/")
+	}
+	for _, name := range []string{".git/info/exclude", ".gitignore"} {
+		var text strings.Builder
+		_, _ = j.host.current(path.Join(dir, name), &text)
+		for line := range strings.Lines(strings.TrimPrefix(text.String(), "\ufeff")) {
+			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
+				patterns = append(patterns, gitignore.ParsePattern(line, domain))
+			}
+		}
+	}
+	if j.patterns == nil {
+		j.patterns = map[string][]gitignore.Pattern{}
+	}
+	j.patterns[dir] = patterns
+	return patterns
+}
+
+func (j *judge) eachRepo(visit func(dir string, repository *gitrepo.Repo)) {
+	for dir := range j.area.Repos {
+		if repository, err := gitrepo.Open(j.host.full(dir)); err == nil {
+			visit(dir, repository)
+			repository.Close()
+		}
+	}
+}
+
+func (j *judge) isTracked(p string) bool {
+	if j.tracked == nil {
+		j.tracked = map[string]bool{}
+		j.eachRepo(func(dir string, repository *gitrepo.Repo) {
+			for name := range repository.Tracked() {
+				j.tracked[path.Join(parent(dir), name)] = true
+			}
+		})
+	}
+	return j.tracked[p]
+}
+
+// aliasOf says what p is under another name: the target of a protected link, or
+// a hook or config that the host's git is set to use.
+func (j *judge) aliasOf(p string) string {
+	if j.aliases == nil {
+		j.findAliases()
+	}
+	for prefix := range prefixes(filenames.Key(p)) {
+		if what := j.aliases[prefix]; what != "" {
+			return what
+		}
+	}
+	return ""
+}
+
+func (j *judge) findAliases() {
+	j.aliases = map[string]string{}
+	add := func(from, target, what string) {
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(j.host.path, from, target)
+		}
+		resolved, _ := filepath.EvalSymlinks(target)
+		for _, full := range []string{target, resolved} {
+			if rel, err := filepath.Rel(j.host.path, full); err == nil && filepath.IsLocal(rel) {
+				j.aliases[filenames.Key(filepath.ToSlash(rel))] = what
+			}
+		}
+	}
+	links := []string{}
+	for p, f := range j.area.Entries {
+		if f.Base.Kind == kindLink {
+			links = append(links, p)
+		}
+	}
+	for _, skipped := range j.area.Skipped { // A link with an absolute target is not copied.
+		links = append(links, skipped.Path)
+	}
+	for _, p := range links {
+		if target, err := j.host.root.Readlink(p); err == nil && filenames.Protected(p) != "" {
+			add(parent(p), target, filenames.Protected(p))
+		}
+	}
+	j.eachRepo(func(dir string, repository *gitrepo.Repo) {
+		hooks, includes := repository.Runs()
+		if hooks != "" {
+			add(parent(dir), hooks, filenames.Protected(dir))
+		}
+		for _, include := range includes {
+			add(dir, include, filenames.Protected(dir))
+		}
+	})
+}
