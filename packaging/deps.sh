@@ -55,6 +55,7 @@ group_test() {
 	program curl
 	program dbus-daemon
 	program git
+	program gnome-keyring gnome-keyring-daemon
 	program procps ps
 	program python3
 	program xdotool

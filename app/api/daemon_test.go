@@ -37,6 +37,7 @@ func newSite(t *testing.T) *site {
 	store, err := tokens.Open(s.home)
 	s.must(err)
 	s.owner, s.agent = s.token(s.home.OwnerToken()), s.token(s.home.AgentToken())
+	s.set("secrets.store", "file") // The user's own keychain is left alone.
 	s.leave(mineID, "Mine", store.Verify(s.agent).ID, `{"team":"a,b","tier":"1"}`)
 	s.leave(privateID, "private", tokens.OwnerID, `{"team":"c"}`)
 
@@ -70,7 +71,7 @@ func (s *site) token(path string) string {
 func (s *site) leave(id, name, maker, labels string) {
 	dir := filepath.Join(s.home.Sandboxes(), id)
 	s.must(os.MkdirAll(dir, 0o700))
-	s.must(os.WriteFile(filepath.Join(dir, "sandbox.json"), fmt.Appendf(nil, `{"version":1,"id":%q,"name":%q,"maker":%q,"labels":%s,
+	s.must(os.WriteFile(filepath.Join(dir, "sandbox.json"), fmt.Appendf(nil, `{"version":1,"id":%q,"name":%q,"maker":%q,"labels":%s,"grants":{"profile":"ask","network":{"default":"ask"}},
 		"cpus":1,"memory_mb":512,"disk_gb":2,"persistent":true,"on_expire":"delete","stop_reason":"Belljar quit."}`, id, name, maker, labels), 0o600))
 }
 

@@ -35,6 +35,37 @@ const stored = `{
   },
   "retry_key": "1f",
   "request": "2e",
+  "grants": {
+    "profile": "work",
+    "network": {
+      "default": "ask",
+      "allow": [
+        "a.test"
+      ]
+    },
+    "secrets": [
+      "api"
+    ],
+    "folders": [
+      {
+        "path": "/taxes",
+        "read_only": true
+      }
+    ],
+    "record": true,
+    "placeholders": {
+      "api": {
+        "text": "belljar_placeholder_4c",
+        "env": "API",
+        "secret": "5B"
+      }
+    },
+    "refused": {
+      "host": [
+        "b.test:443"
+      ]
+    }
+  },
   "image": "linux",
   "image_digest": "sha256:3d",
   "os": "linux",
@@ -51,7 +82,8 @@ const stored = `{
   "expires_at": "2999-01-01T00:00:00Z",
   "on_expire": "delete",
   "stop_reason": "It fell over.",
-  "failed": true
+  "failed": true,
+  "held": true
 }`
 
 var owner = &tokens.Caller{ID: tokens.OwnerID, Owner: true}
@@ -102,7 +134,9 @@ func TestTheStoredFormatAndTheAPIsForm(t *testing.T) {
 		`"hardware_isolated":true,"os":"linux","image":"linux","image_digest":"sha256:3d","phase":"stopped","suspended":false,` +
 		`"stop_reason":"It fell over.","failed":true,"persistent":true,"created_at":"2026-01-02T03:04:05Z",` +
 		`"expires_at":"2999-01-01T00:00:00Z","on_expire":"delete","idle_s":600,"cpus":2,"memory_mb":2048,"disk_gb":20,` +
-		`"screen":{"width":1280,"height":800},"labels":{"team":"a"},"capabilities":[],"agents":true}`
+		`"screen":{"width":1280,"height":800},"labels":{"team":"a"},"capabilities":[],"agents":true,` +
+		`"profile":"work","network":{"default":"ask","allow":["a.test"]},"secrets":["api"],"folders":[{"path":"/taxes","read_only":true}],` +
+		`"record":true,"taken_over":false,"refused":["b.test:443"],"held":true,"warnings":[]}`
 	if got, _ := json.Marshal(s.View()); string(got) != view {
 		t.Errorf("it reads back as %s", got)
 	}

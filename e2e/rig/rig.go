@@ -84,6 +84,10 @@ func Launch(options Options) (*Rig, error) {
 		err = os.WriteFile(home.Home(r.Home).Config(), []byte(options.Config), 0o644)
 	}
 	if err == nil {
+		// No test puts anything in the user's own keychain.
+		err = settings.Set(home.Home(r.Home).Config(), settings.SecretStore.Key, client.StoreFile)
+	}
+	if err == nil {
 		err = r.start()
 	}
 	if err != nil {
