@@ -28,7 +28,7 @@ func (s *Server) registerApprovals() {
 		Summary:     "Ask the owner for a host, a folder, a secret or a takeover",
 		Description: "Answers at once. What the sandbox's grants already decide comes back settled.",
 	}, s.requestApproval)
-	register(s, anyToken, huma.Operation{
+	register(s, anyToken.statusOnly(), huma.Operation{
 		OperationID: "get-approval", Method: http.MethodGet, Path: sandboxPath + "/approvals/{id}", Tags: tags,
 		Summary: "Read an approval, or wait for its answer",
 	}, s.awaitApproval)

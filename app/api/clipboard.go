@@ -40,6 +40,7 @@ func (s *Server) setClipboard(ctx context.Context, in *sandboxChange[client.Clip
 		return nil, err
 	}
 	return nil, withGuest(ctx, func(ctx context.Context, use *sandbox.Use) error {
+		use.Pasting()
 		return use.Machine.Guest().SetClipboard(ctx, in.Body.Text)
 	})
 }

@@ -65,6 +65,7 @@ func (s *Server) exec(ctx context.Context, in *execInput) (*huma.StreamResponse,
 	if err != nil {
 		return nil, err
 	}
+	command.Owner = callerOf(ctx).Owner
 	return s.streamFromGuest(func(w http.ResponseWriter, r *http.Request, use *sandbox.Use) error {
 		switch {
 		case in.Body.Background:

@@ -121,7 +121,7 @@ func (s *Server) guard(need access, next http.Handler) http.Handler {
 			s.fail(w, r, settings.OpenCalls.Refusal(config, fault.NoCapacity, "The number of this token's open calls"))
 			return
 		}
-		ctx, release := p.bind(r.Context())
+		ctx, release := p.bind(r.Context(), need)
 		defer release()
 		if ctx.Err() != nil {
 			s.fail(w, r, context.Cause(ctx))
@@ -195,13 +195,15 @@ func credential(r *http.Request) string {
 
 // bind returns a context that ends as soon as anything that let the request in
 // is taken back.
-func (p *pass) bind(ctx context.Context) (context.Context, func()) {
+func (p *pass) bind(ctx context.Context, need access) (context.Context, func()) {
 	ctx, leaveCaller := sandbox.Within(ctx, p.caller.Context())
 	leaveTicket, leaveSandbox := func() {}, func() {}
 	if p.ticket != nil {
 		ctx, leaveTicket = sandbox.Within(ctx, p.ticket.life)
 	}
-	if p.sandbox != nil {
+	if p.sandbox != nil && need.status {
+		ctx, leaveSandbox = p.sandbox.StatusAccess(ctx, p.caller)
+	} else if p.sandbox != nil {
 		ctx, leaveSandbox = p.sandbox.Access(ctx, p.caller)
 	}
 	return ctx, func() { leaveSandbox(); leaveTicket(); leaveCaller() }

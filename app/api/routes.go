@@ -43,6 +43,9 @@ type access struct {
 	grant Grant
 	// deleted lets {ref} be the ID of a deleted sandbox that has a history.
 	deleted bool
+	// status marks a route that touches nothing of the guest. Every other route
+	// of a sandbox is closed to agents during a takeover.
+	status bool
 }
 
 var (
@@ -61,6 +64,12 @@ func (a access) orTicket(grant Grant) access {
 // one of those sandboxOf is nil, so the handler uses sandboxIDOf.
 func (a access) orDeleted() access {
 	a.deleted = true
+	return a
+}
+
+// statusOnly keeps a route open to agents during a takeover.
+func (a access) statusOnly() access {
+	a.status = true
 	return a
 }
 

@@ -24,7 +24,7 @@ func (s *Server) registerSandboxes() {
 		OperationID: "list-sandboxes", Method: http.MethodGet, Path: "/v1/sandboxes", Tags: tags,
 		Summary: "List the sandboxes that you can use",
 	}, s.listSandboxes)
-	register(s, anyToken, huma.Operation{
+	register(s, anyToken.statusOnly(), huma.Operation{
 		OperationID: "get-sandbox", Method: http.MethodGet, Path: sandboxPath, Tags: tags,
 		Summary: "Read a sandbox",
 	}, func(ctx context.Context, _ *sandboxRef) (*sandboxBody, error) { return sandboxAfter(ctx, nil) })

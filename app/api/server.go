@@ -67,6 +67,7 @@ func New(options Options) *Server {
 	s.registerFolders()
 	s.registerChanges()
 	s.registerUse()
+	s.registerTakeover()
 	s.registerViewerLinks()
 	s.registerViewerPage()
 	s.registerViewerScreen()

@@ -51,7 +51,7 @@ func (s *Server) openTerminal(_ context.Context, in *terminalInput) (*huma.Strea
 		}
 		ctx, end := context.WithCancelCause(r.Context())
 		defer end(nil)
-		shell, err := use.Machine.Guest().Terminal(ctx, size)
+		shell, err := use.Machine.Guest().Terminal(ctx, wire.Terminal{Size: size, Owner: callerOf(ctx).Owner})
 		if err != nil {
 			return err
 		}

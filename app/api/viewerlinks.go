@@ -28,7 +28,7 @@ func (s *Server) registerViewerLinks() {
 		Summary:     "Revoke a viewer link",
 		Description: "Viewers that are open on it close at once. An agent token can revoke only its own links.",
 	}, s.revokeViewerLink)
-	register(s, anyToken.orTicket(GrantView), huma.Operation{
+	register(s, anyToken.orTicket(GrantView).statusOnly(), huma.Operation{
 		OperationID: "open-viewer-session", Method: http.MethodPost, Path: sandboxPath + "/viewer/sessions", Tags: viewerTags,
 		Summary:     "Trade a link's ticket for one viewer's key",
 		Description: "The bearer token is the ticket. Given a key instead, it answers with that key.",

@@ -23,7 +23,7 @@ const viewerWriteTime = 30 * time.Second
 // The state comes over a WebSocket because a browser keeps at most six HTTP
 // streams open to one host, across all of its tabs.
 func (s *Server) registerViewerState() {
-	s.handle(anyToken.orTicket(GrantView), huma.Operation{
+	s.handle(anyToken.orTicket(GrantView).statusOnly(), huma.Operation{
 		OperationID: "viewer-state", Method: http.MethodGet, Path: sandboxPath + "/viewer/state", Tags: viewerTags,
 		Summary:     "Follow the state, the pointer and agents' clicks",
 		Description: "A WebSocket with the subprotocol " + client.ViewerStateProtocol + ". While it is open, the sandbox is not idle.",
@@ -88,7 +88,10 @@ func (s stateStream) sendPoint(kind string, at image.Point) {
 
 // followUntil reports the pointer and clicks, if the sandbox runs, until its state changes.
 func (s stateStream) followUntil(ctx context.Context, box *sandbox.Sandbox, changed <-chan struct{}) {
-	if use, err := box.Use(ctx); err == nil {
+	// The pointer is the guest's, so a takeover hides it from an agent.
+	seeing, leave := box.Access(ctx, callerOf(ctx))
+	defer leave()
+	if use, err := box.Use(seeing); err == nil {
 		var following sync.WaitGroup
 		defer following.Wait()
 		defer use.Close()

@@ -135,6 +135,7 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 	}
 	shared := folders.New(folders.Options{Home: d.home, Settings: d.settings, Log: d.log})
 	keeper.ShareFolder = shared.Grant
+	keeper.TakeOver = func(ctx context.Context, s *sandbox.Sandbox) error { return s.TakeOver(ctx, store.Owner().Name) }
 	sandboxes, err := sandbox.Open(ctx, sandbox.Options{
 		Dir: d.home.Sandboxes(), Launcher: launcher, Settings: d.settings, Events: bus, Log: d.log,
 		Hooks: []sandbox.Hooks{keeper.Hooks(), shared.Hooks()},

@@ -38,8 +38,8 @@ func (l *Link) LimitCalls(n int) { l.calls = make(chan struct{}, n) }
 
 // begin sends a request, and leaves the answer to be read.
 func (l *Link) begin(ctx context.Context, op wire.Op, args any) (*Call, error) {
-	// The watchdog and a shutdown must get through however busy the guest is.
-	counted := op != wire.OpPing && op != wire.OpConfigure && op != wire.OpShutdown && op != wire.OpScreen
+	// The watchdog, a takeover and a shutdown must get through however busy the guest is.
+	counted := op != wire.OpPing && op != wire.OpConfigure && op != wire.OpShutdown && op != wire.OpScreen && op != wire.OpProtectWait && op != wire.OpFreeze
 	if counted {
 		select {
 		case l.calls <- struct{}{}:

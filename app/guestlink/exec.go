@@ -84,3 +84,8 @@ func (l *Link) Process(ctx context.Context, id string, maxOutput int) (wire.Proc
 func (l *Link) KillProcess(ctx context.Context, id string) error {
 	return l.do(ctx, wire.OpKill, wire.ProcessID{ID: id}, nil, shortAnswer)
 }
+
+// Freeze halts the commands and terminals that are not the owner's, or lets them go on.
+func (l *Link) Freeze(ctx context.Context, frozen bool) error {
+	return l.do(ctx, wire.OpFreeze, wire.Freeze{Frozen: frozen}, nil, shortAnswer)
+}

@@ -115,12 +115,15 @@ func TestCallsAreCappedAndEndWithTheirContext(t *testing.T) {
 	var last *guestlink.Terminal
 	var err error
 	for range guestlink.MaxCalls {
-		if last, err = link.Terminal(ctx, wire.Size{}); err != nil {
+		if last, err = link.Terminal(ctx, wire.Terminal{}); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if err := link.Open(ctx, "x"); !fault.Is(err, fault.Unavailable) {
 		t.Errorf("one more call gave %v", err)
+	}
+	if err := link.Freeze(ctx, true); err != nil {
+		t.Errorf("open calls kept a takeover out: %v", err)
 	}
 	if err := link.Ping(ctx); err != nil {
 		t.Errorf("the watchdog's call gave %v", err)

@@ -18,8 +18,8 @@ type Terminal struct {
 }
 
 // Terminal starts the desktop user's shell.
-func (l *Link) Terminal(ctx context.Context, size wire.Size) (*Terminal, error) {
-	c, err := l.Begin(ctx, wire.OpTerminal, size, nil)
+func (l *Link) Terminal(ctx context.Context, req wire.Terminal) (*Terminal, error) {
+	c, err := l.Begin(ctx, wire.OpTerminal, req, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -82,8 +82,22 @@ func (r record) lacksLabel(filter string) bool {
 	return !ok || exact && strings.TrimSpace(value) != strings.TrimSpace(want)
 }
 
-// Access returns a context that ends when the sandbox is closed to the caller.
+// Access returns a context that ends when the sandbox is closed to the caller,
+// or is taken over and the caller is not the owner.
 func (s *Sandbox) Access(ctx context.Context, caller *tokens.Caller) (context.Context, context.CancelFunc) {
+	ctx, leave := s.StatusAccess(ctx, caller)
+	if caller.Owner {
+		return ctx, leave
+	}
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	ctx, leaveGuest := s.shutOut(ctx)
+	return ctx, func() { leaveGuest(); leave() }
+}
+
+// StatusAccess is Access for a call that touches nothing of the guest, and so
+// goes on during a takeover.
+func (s *Sandbox) StatusAccess(ctx context.Context, caller *tokens.Caller) (context.Context, context.CancelFunc) {
 	s.m.mu.Lock()
 	defer s.m.mu.Unlock()
 	if s.rec.ownedBy(caller) {

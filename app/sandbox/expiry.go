@@ -48,7 +48,7 @@ func (m *Manager) passTime(awake time.Duration, now time.Time) {
 // occupied reports whether idle time stands still. It needs m.mu.
 func (s *Sandbox) occupied() bool {
 	if r := s.run; r != nil {
-		return r.suspended || r.uses.Load() > 0 || len(r.commands.ids) > 0
+		return r.suspended || s.rec.TakenOver || r.uses.Load() > 0 || len(r.commands.ids) > 0
 	}
 	return s.phase != client.Stopped || s.rec.OnExpire == settings.ExpireSuspend
 }

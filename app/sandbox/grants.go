@@ -65,6 +65,3 @@ func (s *Sandbox) Environment() map[string]string {
 	}
 	return env
 }
-
-// SetTakenOver says whether the owner is driving.
-func (s *Sandbox) SetTakenOver(taken bool) { s.change(func() { s.takenOver = taken }) }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -72,6 +73,9 @@ func (s *Sandbox) afterBoot(r *run) error {
 func (s *Sandbox) wake(ctx context.Context, r *run) error {
 	if err := r.machine.Resume(ctx); err != nil {
 		return err
+	}
+	if err := s.payTakeover(r, s.record().TakenOver); err != nil {
+		return errors.Join(err, r.machine.Pause(ctx))
 	}
 	for _, h := range s.m.hooks {
 		if h.Resumed != nil {

@@ -54,6 +54,8 @@ type record struct {
 	Failed     bool   `json:"failed,omitempty"`
 	// Held is set from an alert that suspends it until the owner wakes it.
 	Held bool `json:"held,omitempty"`
+	// TakenOver is set while the owner drives and agents are shut out.
+	TakenOver bool `json:"taken_over,omitempty"`
 }
 
 func (r record) size() size { return size{memoryMB: r.MemoryMB, diskGB: r.DiskGB} }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"belljar/app/client"
@@ -33,6 +34,8 @@ type Sandbox struct {
 	turn chan struct{}
 	// saving orders changes to the record. It is taken before m.mu.
 	saving sync.Mutex
+	// agentCalls counts the calls that a takeover ends.
+	agentCalls atomic.Int64
 
 	// The rest is guarded by m.mu.
 	rec      record
@@ -40,17 +43,21 @@ type Sandbox struct {
 	progress *client.Progress
 	run      *run // nil unless the phase is ready
 	// failure is why it stopped, if nobody asked it to.
-	failure   *fault.Error
-	takenOver bool
-	alerts    map[string]*alertGroup
-	holding   bool
-	deleting  bool
-	expiring  bool
-	idle      time.Duration
+	failure  *fault.Error
+	alerts   map[string]*alertGroup
+	holding  bool
+	deleting bool
+	expiring bool
+	idle     time.Duration
 	// open ends when the sandbox is closed to agents other than its maker.
 	open      context.Context
 	closeOpen context.CancelCauseFunc
-	changed   chan struct{}
+	// untaken has ended during a takeover.
+	untaken context.Context
+	take    context.CancelCauseFunc
+	// announcedTaken is TakenOver as the last event had it.
+	announcedTaken bool
+	changed        chan struct{}
 }
 
 func (m *Manager) newSandbox(rec record, phase client.Phase) *Sandbox {
@@ -61,6 +68,8 @@ func (m *Manager) newSandbox(rec record, phase client.Phase) *Sandbox {
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.open, s.closeOpen = context.WithCancelCause(context.Background())
+	s.announcedTaken = rec.TakenOver
+	s.followTakeover()
 	return s
 }
 
@@ -104,7 +113,7 @@ func (s *Sandbox) view() client.Sandbox {
 		CPUs: r.CPUs, MemoryMB: r.MemoryMB, DiskGB: r.DiskGB,
 		Screen: client.Screen{Width: r.ScreenWidth, Height: r.ScreenHeight},
 		Labels: map[string]string{}, Capabilities: []string{}, Agents: r.Agents,
-		Profile: g.Profile, Network: g.Network, Record: g.Record, TakenOver: s.takenOver,
+		Profile: g.Profile, Network: g.Network, Record: g.Record, TakenOver: r.TakenOver,
 		Secrets: append([]string{}, g.Secrets...), Folders: append([]client.Folder{}, g.Folders...),
 		Refused: append([]string{}, g.Refused[client.ApprovalHost]...), Held: r.Held, Warnings: profiles.Warnings(g.Network, g.Secrets, g.Folders),
 	}
@@ -130,8 +139,11 @@ func (s *Sandbox) change(f func()) {
 // announce needs m.mu, which keeps events in the order of the changes.
 func (s *Sandbox) announce(kind string) {
 	then := s.rec
+	// Agents hear that a takeover begins and ends, and nothing between.
+	private := then.TakenOver && s.announcedTaken && kind != client.EventDeleted
+	s.announcedTaken = then.TakenOver
 	s.m.events.Publish(client.Event{Type: kind, Sandbox: new(s.view())}, func(c *tokens.Caller) bool {
-		return then.visibleTo(c) && s.record().visibleTo(c)
+		return (c.Owner || !private) && then.visibleTo(c) && s.record().visibleTo(c)
 	})
 	close(s.changed)
 	s.changed = make(chan struct{})

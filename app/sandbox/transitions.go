@@ -48,10 +48,15 @@ func (s *Sandbox) endTurn() { <-s.turn }
 
 // unlessBooting is transition, but does not wait out a boot, which may take minutes.
 func (s *Sandbox) unlessBooting(ctx context.Context, step func() error) error {
-	if v := s.View(); s.life.Err() == nil && (v.Phase == client.Provisioning || v.Phase == client.Starting) {
-		return bootingError(v.Name)
+	if s.booting() {
+		return bootingError(s.record().Name)
 	}
 	return s.transition(ctx, step)
+}
+
+func (s *Sandbox) booting() bool {
+	phase := s.View().Phase
+	return s.life.Err() == nil && (phase == client.Provisioning || phase == client.Starting)
 }
 
 // Suspend halts the guest's processors. Its memory stays in use.

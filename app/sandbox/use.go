@@ -12,12 +12,18 @@ import (
 	"belljar/app/machine"
 )
 
-// run is one boot of a sandbox. But for machine, input and uses, it is guarded
-// by the manager's mu.
+// run is one boot of a sandbox.
 type run struct {
 	machine *machine.Machine
 	input   *actions.Driver
 	uses    atomic.Int64
+	// pasted is set while the clipboard may hold text from a takeover.
+	pasted atomic.Bool
+	// takeoverOwed is set while the guest may not know who drives. The turn guards it.
+	takeoverOwed bool
+
+	// The rest is guarded by the manager's mu.
+
 	// usable ends, with the reason, when the machine is suspended or stops.
 	usable    context.Context
 	endUses   context.CancelCauseFunc

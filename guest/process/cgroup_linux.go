@@ -21,6 +21,8 @@ const (
 	work    Group = top + "/work"
 	Desktop Group = work + "/desktop"
 	jobs    Group = work + "/jobs"
+	// agentJobs holds the jobs that are not the owner's.
+	agentJobs Group = jobs + "/agents"
 )
 
 // Limits on processes and threads.
@@ -47,6 +49,7 @@ func makeGroups() error {
 		Desktop.create("pids.max", maxDesktopTasks),
 		jobs.create("pids.max", maxJobsTasks),
 		jobs.set(controllers, "+cpu +pids"),
+		agentJobs.create(controllers, "+cpu +pids"),
 	)
 }
 

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"context"
 	"io"
 
 	"belljar/guest/agent"
@@ -9,13 +10,19 @@ import (
 
 // Exec serves wire.OpExec.
 func (r *Runner) Exec(c *agent.Call, req wire.Exec) error {
-	ctx := c.Context()
 	j, err := r.startJob(req)
 	if err != nil {
 		return err
 	}
 	defer r.retire(j.group)
-	_ = c.Answer(nil) // If the host has gone, ctx has ended, and the job is killed.
+	ctx, kill := context.WithCancel(context.Background())
+	defer kill()
+	context.AfterFunc(c.Context(), func() {
+		if !j.freezer.frozen() {
+			kill()
+		}
+	})
+	_ = c.Answer(nil) // If the host has gone, the job is killed.
 	stdout := &frameWriter{to: c, kind: wire.FrameData, limit: req.MaxOutput}
 	stderr := &frameWriter{to: c, kind: wire.FrameStderr, limit: req.MaxOutput}
 	exit := j.wait(ctx, stdout, stderr)
@@ -39,5 +46,6 @@ func (w *frameWriter) Write(p []byte) (int, error) {
 	if w.sent += len(kept); len(kept) == 0 {
 		return len(p), nil
 	}
-	return len(p), wire.WriteFrame(w.to, w.kind, kept)
+	_ = wire.WriteFrame(w.to, w.kind, kept) // A job that outlives its call must not die of a broken pipe.
+	return len(p), nil
 }

@@ -27,6 +27,7 @@ const (
 type job struct {
 	cmd            *exec.Cmd
 	group          Group
+	freezer        *freezer
 	stdout, stderr *os.File
 	timeout        time.Duration
 }
@@ -48,8 +49,9 @@ func (r *Runner) startJob(req wire.Exec) (*job, error) {
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = readers[0], writers[1], writers[2]
 	j := &job{cmd: cmd, stdout: readers[1], stderr: readers[2], timeout: time.Duration(req.TimeoutMS) * time.Millisecond}
-	if j.group, err = r.newJobGroup(); err == nil {
-		err = j.group.Start(cmd)
+	j.freezer = r.freezerOf(req.Owner)
+	if j.group, err = r.newJobGroup(j.freezer.group); err == nil {
+		err = j.freezer.start(j.group, cmd)
 	}
 	closeAll(readers[0], writers[1], writers[2])
 	if err != nil {
@@ -73,10 +75,14 @@ func closeAll(files ...*os.File) {
 // wait copies the output until the command ends. If ctx ends or the time runs
 // out first, all that it started is killed; otherwise that may run on.
 func (j *job) wait(ctx context.Context, stdout, stderr io.Writer) wire.Exit {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	if j.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, j.timeout)
-		defer cancel()
+		go func() {
+			if j.freezer.sleep(ctx, j.timeout) {
+				cancel(context.DeadlineExceeded)
+			}
+		}()
 	}
 	var pumps sync.WaitGroup
 	pumps.Go(func() { pump(j.stdout, stdout) })
@@ -96,7 +102,7 @@ func (j *job) wait(ctx context.Context, stdout, stderr io.Writer) wire.Exit {
 		j.group.awaitEmpty()
 		_, _ = fmt.Fprintf(stderr, "belljar: the command started too many processes (%d at most), so they were all ended\n", maxJobTasks)
 	}
-	return wire.Exit{Code: exitCode(j.cmd.ProcessState), TimedOut: killed && errors.Is(ctx.Err(), context.DeadlineExceeded)}
+	return wire.Exit{Code: exitCode(j.cmd.ProcessState), TimedOut: killed && errors.Is(context.Cause(ctx), context.DeadlineExceeded)}
 }
 
 func (g Group) awaitEmpty() {

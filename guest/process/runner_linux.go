@@ -49,6 +49,8 @@ const caBundle = "/etc/ssl/certs/ca-certificates.crt"
 
 // Runner starts processes.
 type Runner struct {
+	owners, agents freezer
+
 	mu         sync.Mutex
 	env        map[string]string
 	jobCount   int
@@ -58,7 +60,7 @@ type Runner struct {
 
 // NewRunner sets up the control groups.
 func NewRunner() (*Runner, error) {
-	r := &Runner{}
+	r := &Runner{owners: freezer{group: jobs}, agents: freezer{group: agentJobs}}
 	return r, errors.Join(makeGroups(), os.MkdirAll(filepath.Dir(envFile), 0o755), r.SetEnv(nil))
 }
 
@@ -159,12 +161,12 @@ func (g Group) Start(cmd *exec.Cmd) error {
 }
 
 // newJobGroup makes the group for one command, and clears away those that have emptied.
-func (r *Runner) newJobGroup() (Group, error) {
+func (r *Runner) newJobGroup(parent Group) (Group, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.lingering = slices.DeleteFunc(r.lingering, Group.remove)
 	r.jobCount++
-	g := Group(fmt.Sprintf("%s/%d", jobs, r.jobCount))
+	g := Group(fmt.Sprintf("%s/%d", parent, r.jobCount))
 	return g, g.create("pids.max", maxJobTasks)
 }
 

@@ -19,18 +19,22 @@ import (
 // hangUpGrace is how long a shell gets to end by itself once its terminal has gone.
 const hangUpGrace = 3 * time.Second
 
+// endOfInput is Ctrl-D.
+const endOfInput = "\x04"
+
 // Terminal serves wire.OpTerminal.
-func (r *Runner) Terminal(c *agent.Call, size wire.Size) error {
+func (r *Runner) Terminal(c *agent.Call, req wire.Terminal) error {
 	cmd, err := r.Command(wire.Exec{Argv: []string{"/bin/bash", "-l"}, Env: map[string]string{"TERM": "xterm-256color"}})
 	if err != nil {
 		return err
 	}
-	group, err := r.newJobGroup()
+	f := r.freezerOf(req.Owner)
+	group, err := r.newJobGroup(f.group)
 	if err != nil {
 		return err
 	}
 	defer r.retire(group)
-	master, err := startOnTerminal(group, cmd, size)
+	master, err := startOnTerminal(f, group, cmd, req.Size)
 	if err != nil {
 		return err
 	}
@@ -40,6 +44,11 @@ func (r *Runner) Terminal(c *agent.Call, size wire.Size) error {
 	go func() {
 		relayInput(c, master)
 		c.Abandon()
+		if f.frozen() {
+			// Its jobs go on after the thaw, and the shell ends when it next reads.
+			_, _ = master.WriteString(endOfInput)
+			return
+		}
 		closeAll(master)
 		time.AfterFunc(hangUpGrace, func() { _ = cmd.Process.Kill() })
 	}()
@@ -54,7 +63,7 @@ func (r *Runner) Terminal(c *agent.Call, size wire.Size) error {
 	return wire.WriteJSON(c, wire.FrameExit, wire.Exit{Code: exitCode(cmd.ProcessState)})
 }
 
-func startOnTerminal(group Group, cmd *exec.Cmd, size wire.Size) (*os.File, error) {
+func startOnTerminal(f *freezer, group Group, cmd *exec.Cmd, size wire.Size) (*os.File, error) {
 	blocking, tty, err := pty.Open()
 	if err != nil {
 		return nil, err
@@ -71,7 +80,7 @@ func startOnTerminal(group Group, cmd *exec.Cmd, size wire.Size) (*os.File, erro
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
 	cmd.SysProcAttr.Setctty = true
 	if err == nil {
-		err = group.Start(cmd)
+		err = f.start(group, cmd)
 	}
 	if err != nil {
 		closeAll(master)

@@ -31,7 +31,7 @@ const (
 	OpSpawn        Op = "spawn"         // Exec → ProcessID
 	OpProcess      Op = "process"       // ProcessQuery → Process
 	OpKill         Op = "kill"          // ProcessID → nothing
-	OpTerminal     Op = "terminal"      // Size → nothing, then frames both ways
+	OpTerminal     Op = "terminal"      // Terminal → nothing, then frames both ways
 	OpRead         Op = "read"          // Read → FileInfo, then the bytes
 	OpWrite        Op = "write"         // Path → nothing, then data frames, FrameEnd and a Response
 	OpStat         Op = "stat"          // Path → FileInfo
@@ -220,6 +220,8 @@ type Exec struct {
 	// TimeoutMS ends the process and all that it started. 0 is no limit.
 	TimeoutMS int64 `json:"timeout_ms,omitempty"`
 	Root      bool  `json:"root,omitempty"`
+	// Owner exempts it from Freeze.
+	Owner bool `json:"owner,omitempty"`
 	// MaxOutput caps each of stdout and stderr; 0 is no cap. OpExec sends the
 	// first bytes and drops the rest. OpSpawn keeps the last.
 	MaxOutput int `json:"max_output,omitempty"`

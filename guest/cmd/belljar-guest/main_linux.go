@@ -55,6 +55,7 @@ func serve(platformName string) error {
 	if err := protect.Home(); err != nil {
 		return err
 	}
+	refusals := protect.Watch()
 	session := desktop.Start(config.Width, config.Height)
 
 	server := agent.NewServer()
@@ -62,11 +63,13 @@ func serve(platformName string) error {
 	session.Handle(server, runner)
 	handleSystem(server, runner)
 	agent.Command(server, wire.OpNetwork, network.Start(server.Relay).Configure)
+	agent.Query(server, wire.OpProtectWait, refusals.Wait)
 	agent.Stream(server, wire.OpExec, runner.Exec)
 	agent.Query(server, wire.OpSpawn, runner.Spawn)
 	agent.Query(server, wire.OpProcess, runner.Process)
 	agent.Command(server, wire.OpKill, runner.Kill)
 	agent.Stream(server, wire.OpTerminal, runner.Terminal)
+	agent.Command(server, wire.OpFreeze, runner.Freeze)
 	agent.Stream(server, wire.OpRead, files.Read)
 	agent.Stream(server, wire.OpWrite, files.Write)
 	agent.Query(server, wire.OpStat, files.Stat)
