@@ -51,7 +51,7 @@ func (s *Server) catchUp(ctx context.Context) (live bool, warnings []string) {
 
 type listChangesInput struct {
 	Ref   string `path:"ref" doc:"The sandbox's ID, its name or local:name."`
-	After string `query:"after" doc:"The next of the page before."`
+	After string `query:"after" doc:"The next of the page before, or a revision for its first page."`
 	Limit int    `query:"limit" minimum:"0" doc:"The setting limits.changes_page if left out."`
 }
 

@@ -16,7 +16,7 @@ func measureGuards(ctx context.Context, l *lab) ([]Result, error) {
 	for i, part := range []struct {
 		name    string
 		measure func(context.Context, *lab) ([]Result, error)
-	}{{"downloads", measureDownloads}, {"connections", measureCrowd}, {"rules", measureRules}} {
+	}{{"downloads", measureDownloads}, {"connections", measureCrowd}, {"rules", measureRules}, {"folders", measureFolders}} {
 		l.say("Timing "+part.name, 81+2*i)
 		found, err := part.measure(ctx, l)
 		if err != nil {

@@ -194,6 +194,7 @@ func (a *app) runOnce(ctx context.Context, c *client.Client, o upOptions, reques
 	}
 	defer a.discard(ctx, c, sandbox)
 	a.warnIfEmulated(sandbox)
+	a.noteLeftOut(ctx, c, sandbox)
 	a.warn(sandbox.Warnings)
 	return a.exec(ctx, target{c, sandbox.ID}, request)
 }

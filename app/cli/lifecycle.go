@@ -41,6 +41,7 @@ func (a *app) remove(ctx context.Context, c *client.Client, refs []string) error
 			outcome = exitStatus(statusFailed)
 		default:
 			outcome = cmp.Or(outcome, a.result(map[string]string{"deleted": ref}, "Deleted %s.", ref))
+			a.noteUnreviewed(ctx, c, ref)
 		}
 	}
 	return outcome

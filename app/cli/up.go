@@ -95,6 +95,7 @@ func (a *app) up(ctx context.Context, c *client.Client, o upOptions) error {
 	}
 	a.warnIfEmulated(sandbox)
 	a.warn(sandbox.Warnings)
+	a.noteLeftOut(ctx, c, sandbox)
 	if a.json {
 		err = a.printJSON(struct {
 			*client.Sandbox
@@ -172,6 +173,7 @@ func (a *app) discard(ctx context.Context, c *client.Client, sandbox *client.San
 	if err := c.Delete(ctx, sandbox.ID); err != nil && !client.IsCode(err, client.CodeNotFound) {
 		a.note("Warning: %s may still exist. %v", sandbox.Name, err)
 	}
+	a.noteUnreviewed(ctx, c, sandbox.ID)
 }
 
 func (a *app) warnIfEmulated(s *client.Sandbox) {

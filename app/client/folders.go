@@ -60,7 +60,15 @@ func followCopy[T any](ctx context.Context, c *Client, r request, progress func(
 // Changes returns every page of what waits for review. Here and in the calls
 // that act on changes, ref may also be the ID of a deleted sandbox.
 func (c *Client) Changes(ctx context.Context, ref string) (*Changes, error) {
+	return c.ChangesAt(ctx, ref, "")
+}
+
+// ChangesAt is Changes for an earlier revision, or the latest if that is empty.
+func (c *Client) ChangesAt(ctx context.Context, ref, revision string) (*Changes, error) {
 	r := request{method: http.MethodGet, path: sandboxRoute(ref, "changes")}
+	if revision != "" {
+		r.query = url.Values{"after": {revision}}
+	}
 	all, err := fetch[Changes](ctx, c, r)
 	if err != nil {
 		return nil, err

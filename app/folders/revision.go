@@ -190,9 +190,9 @@ func (h *Holding) resume(after string) (*revision, int, error) {
 		return rev, 0, err
 	}
 	id, place, _ := strings.Cut(after, "-")
-	start, err := strconv.Atoi(place)
+	start, err := strconv.Atoi(cmp.Or(place, "0"))
 	if err != nil || start < 0 {
-		return nil, 0, fault.New(fault.Invalid, "after must be the next of an earlier page.")
+		return nil, 0, fault.New(fault.Invalid, "%.100q is neither a revision nor the next of an earlier page.", after)
 	}
 	rev, err := h.revision(id)
 	if err != nil {

@@ -27,6 +27,7 @@ func (s *service) fetch(c *agent.Call, req wire.Select) error {
 				return err
 			}
 		}
+		defer s.writeOut()
 		return f.out.Flush()
 	})
 }

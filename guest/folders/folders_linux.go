@@ -7,6 +7,8 @@ import (
 	"context"
 	"encoding/binary"
 	"hash/fnv"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -20,11 +22,30 @@ type Options struct {
 	// AsUser runs a function with the rights of the home's user, whose group is GID.
 	AsUser func(func() error) error
 	GID    int
+	// Sync puts all that was written on disk.
+	Sync func()
 }
 
 type service struct {
 	Options
 	watcher *watcher
+	// due is true while a writeOut waits for its time.
+	due atomic.Bool
+}
+
+// writeOutDelay keeps a write-out from slowing the call that is likely to follow.
+const writeOutDelay = 2 * time.Second
+
+// writeOut soon puts on disk what the host has seen. After a crash, a file that
+// came back empty would look like a change, and replace the version that is held.
+func (s *service) writeOut() {
+	if s.due.Swap(true) {
+		return
+	}
+	time.AfterFunc(writeOutDelay, func() {
+		s.due.Store(false)
+		s.Sync()
+	})
 }
 
 // Handle adds the calls about folders to a server.
@@ -33,7 +54,7 @@ func Handle(server *agent.Server, options Options) error {
 	if err != nil {
 		return err
 	}
-	s := &service{options, w}
+	s := &service{Options: options, watcher: w}
 	agent.Query(server, wire.OpFolderSpace, s.space)
 	agent.Stream(server, wire.OpFolderUnpack, s.unpack)
 	agent.Stream(server, wire.OpFolderScan, s.scan)

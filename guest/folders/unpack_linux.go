@@ -37,6 +37,7 @@ func (s *service) unpack(c *agent.Call, req wire.Unpack) error {
 	if err := c.Answer(nil); err != nil {
 		return err
 	}
+	defer s.writeOut()
 	_, err = c.Write(u.stamps)
 	return err
 }

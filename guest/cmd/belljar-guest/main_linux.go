@@ -75,7 +75,7 @@ func serve(platformName string) error {
 	agent.Query(server, wire.OpStat, files.Stat)
 	agent.Command(server, wire.OpRemove, files.Remove)
 	agent.Query(server, wire.OpList, files.List)
-	if err := folders.Handle(server, folders.Options{Home: account.Home, AsUser: files.AsUser, GID: account.GID}); err != nil {
+	if err := folders.Handle(server, folders.Options{Home: account.Home, AsUser: files.AsUser, GID: account.GID, Sync: unix.Sync}); err != nil {
 		return err
 	}
 
