@@ -16,6 +16,8 @@ var (
 	otherLogin = regexp.MustCompile(`(://[^/\s:@]*):[^/\s]*@`)
 	proxyLogin = regexp.MustCompile(`^[^/\s]*@`)
 	secretKey  = regexp.MustCompile(`(?i)extraheader|cookie|pass|token|secret|api-?key|credential`)
+	// continuation carries a value on to the next line.
+	continuation = regexp.MustCompile(`\\\r?\n`)
 )
 
 // MayHoldCredentials reports whether p is a file of git's that Scrub should see.
@@ -33,6 +35,9 @@ func Scrub(p string, content []byte) ([]byte, error) {
 	content = []byte(scrubURLs(string(content)))
 	if rest, ok := Inside(p); ok && !isConfig(rest) {
 		return content, nil
+	}
+	if joined := continuation.ReplaceAllString(string(content), ""); scrubURLs(joined) != joined {
+		content = []byte(scrubURLs(joined))
 	}
 	parsed, err := parseConfig(content)
 	if err != nil {
