@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"belljar/app/client"
+	"belljar/app/hostcas"
 	"belljar/app/rules"
 	"belljar/app/settings"
 	"belljar/guest/wire"
@@ -99,6 +100,9 @@ func New(o Options) *Gate {
 	}
 	if o.Dialer == nil {
 		o.Dialer = new(net.Dialer)
+	}
+	if o.Roots == nil {
+		o.Roots = hostcas.Pool()
 	}
 	if o.Interfaces == nil {
 		o.Interfaces = net.InterfaceAddrs

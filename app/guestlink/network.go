@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"belljar/app/hostcas"
 	"belljar/guest/wire"
 )
 
@@ -80,8 +81,10 @@ func (l *Link) serveDial(stream *yamux.Stream, h *dialHandler) {
 	<-conn.Done()
 }
 
-// SetNetwork tells the guest of the gate's CA and of the host's ports.
+// SetNetwork tells the guest of the gate's CA and of the host's ports. It adds the
+// host's authorities, since most TLS passes the gate unopened.
 func (l *Link) SetNetwork(ctx context.Context, network wire.Network) error {
+	network.HostCAs = hostcas.List()
 	return l.do(ctx, wire.OpNetwork, network, nil, shortAnswer)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
 	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
 )
 
 // ownAddress is the guest's, on an interface that leads nowhere.
@@ -80,7 +81,11 @@ func redirect(listener *net.TCPListener) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if controlErr := raw.Control(func(fd uintptr) { err = sockets.Put(uint32(0), uint64(fd)) }); controlErr != nil || err != nil {
+	controlErr := raw.Control(func(fd uintptr) {
+		// Only a transparent socket may answer from an address that is not the guest's.
+		err = errors.Join(unix.SetsockoptInt(int(fd), unix.SOL_IP, unix.IP_TRANSPARENT, 1), sockets.Put(uint32(0), uint64(fd)))
+	})
+	if controlErr != nil || err != nil {
 		return nil, errors.Join(controlErr, err)
 	}
 	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{

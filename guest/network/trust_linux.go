@@ -12,12 +12,13 @@ import (
 
 const (
 	bundleFile = "/etc/ssl/certs/ca-certificates.crt"
-	// localFile keeps the CA in the bundle when a package makes that anew.
+	// localFile keeps the authorities in the bundle when a package makes that anew.
 	localFile  = "/usr/local/share/ca-certificates/belljar.crt"
 	policyFile = "/etc/chromium/policies/managed/belljar-gate.json"
 )
 
-// trust makes the system and Chromium trust the gate, and sets Chromium's policy.
+// trust makes the system and Chromium trust the gate and what the host does, and
+// sets Chromium's policy.
 func trust(config wire.Network) error {
 	ca, _ := pem.Decode(config.CA)
 	if ca == nil {
@@ -27,11 +28,9 @@ func trust(config wire.Network) error {
 	if err != nil {
 		return err
 	}
-	if !bytes.Contains(bundle, config.CA) {
-		bundle = append(bundle, config.CA...)
-	}
+	bundle, local, added := amend(bundle, append([][]byte{ca.Bytes}, config.HostCAs...))
 	policy := map[string]any{
-		"CACertificates": [][]byte{ca.Bytes},
+		"CACertificates": added,
 		// The gate must see the name that a connection is for.
 		"EncryptedClientHelloEnabled": false,
 		"RemoteDebuggingAllowed":      config.BrowserDebugging,
@@ -41,7 +40,7 @@ func trust(config wire.Network) error {
 		policy["NativeMessagingUserLevelHosts"] = false
 	}
 	encoded, err := json.Marshal(policy)
-	return errors.Join(err, replace(bundleFile, bundle), replace(localFile, config.CA), replace(policyFile, encoded))
+	return errors.Join(err, replace(bundleFile, bundle), replace(localFile, local), replace(policyFile, encoded))
 }
 
 // replace gives a file new content in one step, unless it has that already.

@@ -22,6 +22,8 @@ type Dial struct {
 type Network struct {
 	// CA is the gate's certificate, in PEM.
 	CA []byte `json:"ca"`
+	// HostCAs are the authorities that the host trusts, in DER.
+	HostCAs [][]byte `json:"host_cas"`
 	// HostPorts are the ports of the guest's localhost that lead to the host's.
 	HostPorts []int `json:"host_ports"`
 	// These lift the browser's policies against remote debugging and extensions.
