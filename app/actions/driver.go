@@ -57,6 +57,8 @@ type Batch struct {
 	Actions []client.Action
 	// Config holds the limits.
 	Config *settings.Config
+	// Did, if set, hears of each action that was tried, and where it left the pointer.
+	Did func(action client.Action, pointer image.Point, err error)
 	// Then, if set, ends the batch's turn, even if an action failed. It is
 	// where a screenshot sees this batch's work and no later one's.
 	Then func(context.Context) error
@@ -77,7 +79,7 @@ func (d *Driver) Run(ctx context.Context, batch Batch) ([]client.ActionResult, e
 	}
 	defer d.endTurn()
 
-	results := d.runSteps(ctx, steps)
+	results := d.runSteps(ctx, steps, batch)
 	if ctx.Err() == nil {
 		err = d.finish(ctx, results, batch.Then)
 	}
@@ -135,10 +137,14 @@ func (d *Driver) takeTurn(ctx context.Context) error {
 
 func (d *Driver) endTurn() { <-d.turn }
 
-func (d *Driver) runSteps(ctx context.Context, steps []step) []client.ActionResult {
+func (d *Driver) runSteps(ctx context.Context, steps []step, batch Batch) []client.ActionResult {
 	results := make([]client.ActionResult, 0, len(steps))
-	for _, s := range steps {
-		if err := d.runStep(ctx, s); err != nil {
+	for i, s := range steps {
+		err := d.runStep(ctx, s)
+		if batch.Did != nil {
+			batch.Did(batch.Actions[i], d.devices.pointer, err)
+		}
+		if err != nil {
 			f := fault.From(err)
 			return append(results, client.ActionResult{Error: f.Detail, Code: string(f.Code)})
 		}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"image"
 	"net/http"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"belljar/app/actions"
 	"belljar/app/client"
+	"belljar/app/history"
 	"belljar/app/sandbox"
 )
 
@@ -28,16 +30,26 @@ func (s *Server) act(ctx context.Context, in *sandboxChange[client.ActionsReques
 	if in.Body.Actions == nil && in.Body.Screenshot == nil {
 		return nil, invalidf("The request has no actions.").WithHint(`Send {"actions":[{"type":"click","x":10,"y":20}]}.`)
 	}
+	// Even the owner's batch ends with a takeover, or it would keep the person's input waiting.
+	if untaken := sandboxOf(ctx).Untaken(); untaken.Err() == nil {
+		var leave context.CancelFunc
+		ctx, leave = sandbox.Within(ctx, untaken)
+		defer leave()
+	}
+	witness := s.witness(ctx)
 	return askGuest(ctx, func(ctx context.Context, use *sandbox.Use) (answer client.ActionsResponse, err error) {
-		batch := actions.Batch{Actions: in.Body.Actions, Config: s.config()}
+		mirror := use.Machine.Screen()
+		batch := actions.Batch{Actions: in.Body.Actions, Config: s.config(), Did: func(action client.Action, pointer image.Point, err error) {
+			witness.Action(mirror, history.Describe(action, pointer), use.Explain(err))
+		}}
 		if wanted := in.Body.Screenshot; wanted != nil {
-			mirror := use.Machine.Screen()
 			options, err := screenOptions(*wanted, settleAfterActions, mirror, batch.Config)
 			if err != nil {
 				return answer, err
 			}
 			batch.Then = func(ctx context.Context) error {
 				shot, err := mirror.Screenshot(ctx, options)
+				witness.Hurry()
 				answer.Screenshot = new(client.Screenshot(shot))
 				return err
 			}

@@ -8,6 +8,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/history"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 )
@@ -26,11 +27,12 @@ func (s *Server) registerClipboard() {
 
 func (s *Server) getClipboard(ctx context.Context, _ *sandboxRef) (*body[client.Clipboard], error) {
 	return askGuest(ctx, func(ctx context.Context, use *sandbox.Use) (client.Clipboard, error) {
-		config := s.config()
+		config, witness := s.config(), s.witness(ctx)
 		text, err := use.Machine.Guest().Clipboard(ctx, int64(settings.ClipboardBytes.In(config)))
 		if fault.Is(err, fault.TooLarge) {
 			err = settings.ClipboardBytes.Exceeded(config, "The size of the clipboard's text")
 		}
+		witness.Action(use.Machine.Screen(), history.Text(client.ActionClipboardRead, "Read the clipboard:", text), use.Explain(err))
 		return client.Clipboard{Text: text}, err
 	})
 }
@@ -39,8 +41,11 @@ func (s *Server) setClipboard(ctx context.Context, in *sandboxChange[client.Clip
 	if err := settings.ClipboardBytes.Check(s.config(), "The size of the text", len(in.Body.Text)); err != nil {
 		return nil, err
 	}
+	witness := s.witness(ctx)
 	return nil, withGuest(ctx, func(ctx context.Context, use *sandbox.Use) error {
 		use.Pasting()
-		return use.Machine.Guest().SetClipboard(ctx, in.Body.Text)
+		err := use.Machine.Guest().SetClipboard(ctx, in.Body.Text)
+		witness.Action(use.Machine.Screen(), history.Text(client.ActionClipboardWrite, "Set the clipboard to", in.Body.Text), use.Explain(err))
+		return err
 	})
 }

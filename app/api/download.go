@@ -35,12 +35,16 @@ func (s *Server) getFile(_ context.Context, in *getFileInput) (*huma.StreamRespo
 		return nil, err
 	}
 	return s.streamFromGuest(func(w http.ResponseWriter, r *http.Request, use *sandbox.Use) error {
+		witness := s.witness(r.Context())
 		d, err := openDownload(r.Context(), use.Machine.Guest(), in)
-		if err != nil {
-			return err
+		if err == nil {
+			defer func() { _ = d.content.Close() }()
+			err = d.send(w, r, config)
 		}
-		defer func() { _ = d.content.Close() }()
-		return d.send(w, r, config)
+		if r.Method != http.MethodHead {
+			witness.File("Read", "read", in.Path, d.sent, use.Explain(err))
+		}
+		return err
 	}), nil
 }
 
@@ -50,6 +54,7 @@ type download struct {
 	partial bool
 	info    wire.FileInfo
 	content io.ReadCloser
+	sent    int64
 }
 
 func openDownload(ctx context.Context, guest *guestlink.Link, in *getFileInput) (d download, err error) {
@@ -73,9 +78,9 @@ func openDownload(ctx context.Context, guest *guestlink.Link, in *getFileInput) 
 	return d, nil
 }
 
-func (d download) etag() string { return fmt.Sprintf(`"%x-%x"`, d.info.UnixNano, d.info.Size) }
+func (d *download) etag() string { return fmt.Sprintf(`"%x-%x"`, d.info.UnixNano, d.info.Size) }
 
-func (d download) send(w http.ResponseWriter, r *http.Request, config *settings.Config) error {
+func (d *download) send(w http.ResponseWriter, r *http.Request, config *settings.Config) (err error) {
 	header, length, status := w.Header(), d.read.Span(d.info.Size), http.StatusOK
 	switch {
 	case length > maxFileBytes(config):
@@ -99,7 +104,7 @@ func (d download) send(w http.ResponseWriter, r *http.Request, config *settings.
 	if r.Method == http.MethodHead {
 		return nil
 	}
-	_, err := io.Copy(w, d.content)
+	d.sent, err = io.Copy(w, d.content)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/history"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/guest/wire"
@@ -40,7 +42,7 @@ func (s *Server) registerExec() {
 	register(s, anyToken, huma.Operation{
 		OperationID: "stop-process", Method: http.MethodDelete, Path: sandboxPath + "/processes/{id}", Tags: tags,
 		Summary: "End a background command and all that it started",
-	}, stopProcess)
+	}, s.stopProcess)
 }
 
 func schemaOf[T any](s *Server) *huma.Schema { return content[T](s, "")[""].Schema }
@@ -73,13 +75,15 @@ func (s *Server) exec(ctx context.Context, in *execInput) (*huma.StreamResponse,
 		case strings.Contains(foldWord(in.Accept), eventStreamType):
 			return s.streamCommand(r.Context(), w, use, command, encoding)
 		}
-		return runCommand(r.Context(), w, use, command, encoding)
+		return s.runCommand(r.Context(), w, use, command, encoding)
 	}), nil
 }
 
-func runCommand(ctx context.Context, w http.ResponseWriter, use *sandbox.Use, command wire.Exec, encoding ioEncoding) error {
+func (s *Server) runCommand(ctx context.Context, w http.ResponseWriter, use *sandbox.Use, command wire.Exec, encoding ioEncoding) error {
 	var stdout, stderr bytes.Buffer
+	end := s.noteCommand(ctx, "Ran", command)
 	exit, err := use.Machine.Guest().Exec(ctx, command, &stdout, &stderr)
+	end(outcomeOf(use, exit, err))
 	if err != nil {
 		return err
 	}
@@ -90,13 +94,18 @@ func runCommand(ctx context.Context, w http.ResponseWriter, use *sandbox.Use, co
 }
 
 func (s *Server) startCommand(ctx context.Context, w http.ResponseWriter, use *sandbox.Use, command wire.Exec) error {
+	end := s.noteCommand(ctx, "Started", command)
 	id, err := use.Machine.Guest().Spawn(ctx, command)
+	if err != nil {
+		end(history.Outcome{Err: use.Explain(err)})
+	}
 	if fault.Is(err, fault.TooLarge) {
 		return settings.Processes.Refusal(s.config(), fault.NoCapacity, "The number of running background commands")
 	}
 	if err != nil {
 		return err
 	}
+	end(history.Outcome{Reason: "It runs in the background as " + id + "."})
 	use.Background(id)
 	return sendJSON(w, client.ExecStarted{ID: id})
 }
@@ -137,8 +146,10 @@ type stopProcessInput struct {
 	ID  string `path:"id"`
 }
 
-func stopProcess(ctx context.Context, in *stopProcessInput) (*struct{}, error) {
+func (s *Server) stopProcess(ctx context.Context, in *stopProcessInput) (*struct{}, error) {
 	return nil, withGuest(ctx, func(ctx context.Context, use *sandbox.Use) error {
-		return use.Machine.Guest().KillProcess(ctx, in.ID)
+		err := use.Machine.Guest().KillProcess(ctx, in.ID)
+		s.witness(ctx).Exec(fmt.Sprintf("Stopped the background command %.64s", in.ID), use.Explain(err))
+		return err
 	})
 }

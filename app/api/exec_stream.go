@@ -24,7 +24,9 @@ func (s *Server) streamCommand(ctx context.Context, w http.ResponseWriter, use *
 	events := &execEvents{w: w}
 	defer events.end()
 	stdout, stderr := events.output(client.ExecEventStdout, encoding), events.output(client.ExecEventStderr, encoding)
+	end := s.noteCommand(ctx, "Ran", command)
 	exit, err := use.Machine.Guest().ExecStream(ctx, command, events.begin, stdout, stderr)
+	end(outcomeOf(use, exit, err))
 	if !events.begun {
 		return err
 	}

@@ -77,11 +77,15 @@ func (s *Server) putFile(w http.ResponseWriter, r *http.Request) error {
 		return fileTooLarge(config)
 	}
 	err = transfer(w, r, func(_ http.ResponseWriter, r *http.Request, use *sandbox.Use) error {
-		return use.Machine.Guest().WriteFile(r.Context(), path, http.MaxBytesReader(nil, r.Body, maxFileBytes(config)))
+		witness, content := s.witness(r.Context()), &counted{Reader: http.MaxBytesReader(nil, r.Body, maxFileBytes(config))}
+		err := use.Machine.Guest().WriteFile(r.Context(), path, content)
+		if _, over := errors.AsType[*http.MaxBytesError](err); over {
+			err = fileTooLarge(config)
+		}
+		witness.File("Wrote", "write", path, content.n, use.Explain(err))
+		alertIfProtected(r.Context(), use, "write", path)
+		return err
 	})
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return fileTooLarge(config)
-	}
 	if err == nil {
 		w.WriteHeader(http.StatusNoContent)
 	}
@@ -114,7 +118,11 @@ func (s *Server) deleteFile(ctx context.Context, in *deleteFileInput) (*struct{}
 		return nil, err
 	}
 	return nil, withGuest(ctx, func(ctx context.Context, use *sandbox.Use) error {
-		return use.Machine.Guest().Remove(ctx, wire.Remove{Path: in.Path, Recursive: in.Recursive})
+		witness := s.witness(ctx)
+		err := use.Machine.Guest().Remove(ctx, wire.Remove{Path: in.Path, Recursive: in.Recursive})
+		witness.File("Deleted", "delete", in.Path, 0, use.Explain(err))
+		alertIfProtected(ctx, use, "delete", in.Path)
+		return err
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"belljar/app/client"
 	"belljar/app/events"
 	"belljar/app/folders"
+	"belljar/app/history"
 	"belljar/app/image"
 	"belljar/app/policy"
 	"belljar/app/sandbox"
@@ -29,6 +30,7 @@ type Options struct {
 	Sandboxes *sandbox.Manager
 	Policy    *policy.Keeper
 	Folders   *folders.Keeper
+	History   *history.Keeper
 	Tokens    *tokens.Store
 	Events    *events.Bus
 	Images    *image.Store
@@ -68,6 +70,8 @@ func New(options Options) *Server {
 	s.registerChanges()
 	s.registerUse()
 	s.registerTakeover()
+	s.registerTimeline()
+	s.registerHistory()
 	s.registerViewerLinks()
 	s.registerViewerPage()
 	s.registerViewerScreen()

@@ -16,6 +16,7 @@ import (
 	"belljar/app/client"
 	"belljar/app/fault"
 	"belljar/app/guestlink"
+	"belljar/app/history"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/guest/wire"
@@ -60,7 +61,12 @@ func (s *Server) openTerminal(_ context.Context, in *terminalInput) (*huma.Strea
 		if err != nil {
 			return nil //nolint:nilerr // Accept has answered.
 		}
-		s.serveTerminal(ctx, terminalBridge{conn, shell, config, end})
+		witness := s.witness(ctx)
+		witness.Exec("Opened a terminal", nil)
+		defer witness.Exec("Closed a terminal", nil)
+		typing := witness.Terminal()
+		defer typing.Close()
+		s.serveTerminal(ctx, terminalBridge{conn, shell, typing, config, end})
 		return nil
 	}), nil
 }
@@ -79,6 +85,7 @@ func terminalSize(cols, rows int, config *settings.Config) (wire.Size, error) {
 type terminalBridge struct {
 	conn   *websocket.Conn
 	shell  *guestlink.Terminal
+	typing *history.Typing
 	config *settings.Config
 	end    context.CancelCauseFunc
 }
@@ -153,6 +160,7 @@ func (b terminalBridge) deliver(kind websocket.MessageType, data []byte) error {
 	})
 	defer stuck.Stop()
 	if kind == websocket.MessageBinary {
+		b.typing.Bytes(data)
 		_, err := b.shell.Write(data)
 		return err
 	}

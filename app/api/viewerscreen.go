@@ -36,7 +36,9 @@ func (s *Server) viewerScreen(w http.ResponseWriter, r *http.Request) error {
 	defer changes.Close()
 	desktop := rfb.Desktop{Screen: use.Machine.Screen(), Changes: changes}
 	if link := linkOf(r.Context()); link == nil || !link.Grants.ViewOnly {
-		desktop.Input = use.Input
+		typing := s.witness(r.Context()).Viewer(use.Machine.Screen())
+		defer typing.Close()
+		desktop.Input, desktop.Heard = use.Input, typing.Inputs
 	}
 	err = rfb.Serve(use.Context(), websocket.NetConn(use.Context(), socket, websocket.MessageBinary), desktop)
 	// Any other end is a viewer that left, or one that its state stream explains.

@@ -13,12 +13,16 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/history"
 	"belljar/app/sandbox"
 )
 
 // viewerWriteTime is how long a viewer may leave a message unread before it
 // has to reconnect.
 const viewerWriteTime = 30 * time.Second
+
+// timelineGap makes one message of a burst of entries.
+const timelineGap = 100 * time.Millisecond
 
 // The state comes over a WebSocket because a browser keeps at most six HTTP
 // streams open to one host, across all of its tabs.
@@ -50,9 +54,14 @@ func (s *Server) viewerState(w http.ResponseWriter, r *http.Request) error {
 	ctx, leaveSocket := sandbox.Within(ctx, stream.open)
 	defer leaveSocket()
 
-	for ctx.Err() == nil {
+	var following sync.WaitGroup
+	defer following.Wait()
+	for first := true; ctx.Err() == nil; first = false {
 		view, changed := box.Watch()
 		stream.send(client.ViewerMessage{Type: client.ViewerStateChanged, State: viewerStateOf(view)})
+		if link := linkOf(ctx); first && callerOf(ctx).Owner && (link == nil || link.Grants.Owner) {
+			following.Go(func() { stream.followTimeline(ctx, s.History.Of(box)) })
+		}
 		stream.followUntil(ctx, box, changed)
 	}
 	if stream.open.Err() == nil {
@@ -124,6 +133,21 @@ func (s stateStream) followClicks(use *sandbox.Use) {
 	context.AfterFunc(use.Context(), stop)
 	for at := range clicks {
 		s.sendPoint(client.ViewerClick, at)
+	}
+}
+
+func (s stateStream) followTimeline(ctx context.Context, record *history.Record) {
+	for ctx.Err() == nil {
+		seq, changed := record.Watch()
+		s.send(client.ViewerMessage{Type: client.ViewerTimeline, Seq: seq})
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		select {
+		case <-time.After(timelineGap):
+		case <-ctx.Done():
+		}
 	}
 }
 

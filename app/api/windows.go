@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"net/http"
 	"strconv"
@@ -23,7 +24,7 @@ func (s *Server) registerWindows() {
 	register(s, anyToken, huma.Operation{
 		OperationID: "change-window", Method: http.MethodPost, Path: sandboxPath + "/windows/{id}", Tags: tags,
 		Summary: "Focus, move, resize, maximize, minimize or close a window",
-	}, changeWindow)
+	}, s.changeWindow)
 }
 
 func listWindows(ctx context.Context, _ *sandboxRef) (*body[client.WindowList], error) {
@@ -46,7 +47,7 @@ type windowInput struct {
 	Body client.WindowRequest
 }
 
-func changeWindow(ctx context.Context, in *windowInput) (*struct{}, error) {
+func (s *Server) changeWindow(ctx context.Context, in *windowInput) (*struct{}, error) {
 	change, err := windowChange(in.Body)
 	if err != nil {
 		return nil, err
@@ -56,7 +57,11 @@ func changeWindow(ctx context.Context, in *windowInput) (*struct{}, error) {
 	}
 	return nil, withGuest(ctx, func(ctx context.Context, use *sandbox.Use) error {
 		defer use.Machine.Screen().NoteInput()
-		return use.Machine.Guest().ChangeWindow(ctx, change)
+		witness := s.witness(ctx)
+		err := use.Machine.Guest().ChangeWindow(ctx, change)
+		summary := fmt.Sprintf("Told window %d to %s", change.ID, change.Action)
+		witness.Action(use.Machine.Screen(), client.TimelineEvent{Action: client.ActionWindow, Summary: summary}, use.Explain(err))
+		return err
 	})
 }
 

@@ -99,7 +99,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.screenshotCommand(), a.openCommand(), a.clickCommand(), a.moveCommand(), a.dragCommand(), a.scrollCommand(),
 		a.typeCommand(), a.keyCommand(), a.actCommand(), a.cursorCommand(), a.windowsCommand(), a.windowCommand(), a.clipboardCommand())
 	addGroup(root, "Guards:",
-		a.allowCommand(), a.networkCommand(), a.profileCommand(), a.secretCommand(), a.shareCommand(), a.reviewCommand())
+		a.allowCommand(), a.networkCommand(), a.profileCommand(), a.secretCommand(), a.shareCommand(), a.reviewCommand(),
+		a.timelineCommand(), a.historyCommand(), a.takeoverCommand())
 	addGroup(root, "Belljar itself:",
 		a.serveCommand(), a.quitCommand(), a.doctorCommand(), a.eventsCommand(), a.tokenCommand(),
 		a.limitsCommand(), a.configCommand(), a.imageCommand(), a.selftestCommand(), a.benchCommand(), a.versionCommand())

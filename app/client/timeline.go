@@ -78,6 +78,11 @@ func (c *Client) History(ctx context.Context) (*History, error) {
 	return fetch[History](ctx, c, request{method: http.MethodGet, path: "/v1/history"})
 }
 
+// RemoveHistory deletes a deleted sandbox's timeline and recording, but not its changes.
+func (c *Client) RemoveHistory(ctx context.Context, id string) error {
+	return c.send(ctx, request{method: http.MethodDelete, path: "/v1/history/" + url.PathEscape(id)})
+}
+
 // TakeOver shuts agents out of a sandbox until [Client.HandBack]. When it
 // returns they can neither act nor see, and their commands are frozen. It needs
 // the owner token, and is safe to repeat.

@@ -32,6 +32,14 @@ const (
 	AlertForbiddenRequest = "forbidden_request"
 )
 
+// The values of TimelineEvent.Action that are not a type of [Action].
+const (
+	ActionClipboardRead  = "clipboard_read"
+	ActionClipboardWrite = "clipboard_write"
+	ActionWindow         = "window"
+	ActionViewerInput    = "viewer_input"
+)
+
 // TimelineEvent is one entry of a sandbox's timeline. Its text may come from the guest.
 type TimelineEvent struct {
 	Seq     int64     `json:"seq"`
@@ -54,7 +62,7 @@ type TimelineEvent struct {
 	At        *Point  `json:"at,omitempty" doc:"Where the pointer acted, in pixels of the full-size screen."`
 	Text      string  `json:"text,omitempty" doc:"What was typed, copied or sent to stdin. Only a sandbox with record keeps it."`
 	Length    int     `json:"length,omitempty" doc:"The length of that text, in characters."`
-	Command   string  `json:"command,omitempty"`
+	Command   string  `json:"command,omitempty" doc:"A command, or the target of an open."`
 	ExitCode  *int    `json:"exit_code,omitempty"`
 	Error     string  `json:"error,omitempty" doc:"Why it failed."`
 	Count     int64   `json:"count,omitempty" doc:"How many entries this one stands for."`

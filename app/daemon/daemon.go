@@ -20,6 +20,7 @@ import (
 	"belljar/app/events"
 	"belljar/app/fault"
 	"belljar/app/folders"
+	"belljar/app/history"
 	"belljar/app/home"
 	"belljar/app/image"
 	"belljar/app/machine"
@@ -100,6 +101,7 @@ func (d *daemon) run(ctx context.Context, listener *net.TCPListener) error {
 	failed, stopServing := d.serve(server, listener)
 	// The API outlasts the sandboxes, so that clients hear how they ended.
 	defer stopServing()
+	defer server.History.Close()
 	defer server.Sandboxes.Close()
 
 	if err := writeEndpoint(d.home, server.URL()); err != nil {
@@ -136,9 +138,10 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 	shared := folders.New(folders.Options{Home: d.home, Settings: d.settings, Log: d.log})
 	keeper.ShareFolder = shared.Grant
 	keeper.TakeOver = func(ctx context.Context, s *sandbox.Sandbox) error { return s.TakeOver(ctx, store.Owner().Name) }
+	past := history.New(history.Options{Home: d.home, Config: d.settings.Latest, Log: d.log})
 	sandboxes, err := sandbox.Open(ctx, sandbox.Options{
 		Dir: d.home.Sandboxes(), Launcher: launcher, Settings: d.settings, Events: bus, Log: d.log,
-		Hooks: []sandbox.Hooks{keeper.Hooks(), shared.Hooks()},
+		Hooks: []sandbox.Hooks{past.Hooks(), keeper.Hooks(), shared.Hooks()},
 	})
 	if err != nil {
 		return nil, err
@@ -154,10 +157,11 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 		sandboxes.Close()
 		return nil, err
 	}
+	past.Start()
 	return api.New(api.Options{
 		Address: addressOf(listener), Sandboxes: sandboxes, Policy: keeper, Tokens: store, Events: bus, Images: images,
 		Settings: d.settings, Viewer: d.options.Viewer, ViewerLinks: links, Quit: quit, Log: d.log,
-		Folders: shared, HistoryDir: d.home.History(),
+		Folders: shared, History: past, HistoryDir: d.home.History(),
 	}), nil
 }
 

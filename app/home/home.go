@@ -71,6 +71,9 @@ func (h Home) Sandboxes() string { return h.path("sandboxes") }
 // History holds a folder for each sandbox, with what outlives it.
 func (h Home) History() string { return h.path("history") }
 
+// TimelineHeads holds the head of each timeline, apart from its entries.
+func (h Home) TimelineHeads() string { return h.path("timeline-heads") }
+
 // Log is the daemon's current log. Older ones lie beside it.
 func (h Home) Log() string { return h.path("logs", "belljar.log") }
 

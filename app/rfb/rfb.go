@@ -44,6 +44,8 @@ type Desktop struct {
 	Changes Changes
 	// Input is nil for a client that may only look.
 	Input Sink
+	// Heard, if set, sees the input for Input as it arrives, which may be long before it is sent.
+	Heard func([]wire.Input)
 }
 
 // Serve speaks to one client until it leaves, which is no error, or ctx ends.
@@ -70,7 +72,7 @@ func Serve(ctx context.Context, conn net.Conn, desktop Desktop) error {
 			return err
 		}
 		group.Go(func() error { return out.run(connected, desktop.Changes) })
-		return listen(&parser{r: in}, out, newTranslator(bounds), input)
+		return listen(&parser{r: in}, out, newTranslator(bounds), input, desktop.Heard)
 	})
 
 	err := group.Wait()
@@ -84,7 +86,7 @@ func Serve(ctx context.Context, conn net.Conn, desktop Desktop) error {
 }
 
 // listen hands each of the client's messages to the part that it is for.
-func listen(messages *parser, out *painter, translate *translator, input *inputQueue) error {
+func listen(messages *parser, out *painter, translate *translator, input *inputQueue, heard func([]wire.Input)) error {
 	for {
 		next, err := messages.next()
 		if err != nil {
@@ -102,6 +104,9 @@ func listen(messages *parser, out *painter, translate *translator, input *inputQ
 			steps = translate.pointer(m)
 		}
 		if err == nil && input != nil {
+			if heard != nil {
+				heard(steps)
+			}
 			err = input.push(steps)
 		}
 		if err != nil {

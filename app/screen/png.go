@@ -51,6 +51,9 @@ var coders = sync.Pool{New: func() any {
 	return &bandCoder{deflate: w}
 }}
 
+// EncodePNG returns an opaque picture as a PNG of 8-bit RGB.
+func EncodePNG(img *image.RGBA) []byte { return new(bandedPNG).encode(img) }
+
 // invalidate marks rows as changed. r counts from the top of the image.
 func (p *bandedPNG) invalidate(r image.Rectangle) {
 	p.file = nil
