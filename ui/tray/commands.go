@@ -3,6 +3,7 @@ package tray
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"belljar/app/client"
@@ -34,9 +35,19 @@ func (t *Tray) do(ctx context.Context, command Command) (failureTitle string, er
 	case Start:
 		return "Belljar could not start", t.start(ctx)
 	case Create:
-		return "No sandbox was made", t.create(ctx)
+		return "No sandbox was made", t.create(ctx, client.CreateRequest{})
+	case CreateWith, Share:
+		return "The window could not be opened", t.setUp(ctx, command)
+	case ReviewChanges:
+		t.review(ctx, command)
+	case ShowRequests:
+		t.approvals.raise()
+	case ShowAlerts:
+		t.alerts.raise()
+	case Timeline:
+		return "The viewer could not be opened", t.view(ctx, command.Sandbox, "?show=timeline")
 	case View:
-		return "The viewer could not be opened", t.view(ctx, command.Sandbox)
+		return "The viewer could not be opened", t.view(ctx, command.Sandbox, "")
 	case Suspend:
 		return "The sandbox was not suspended", t.change(ctx, command, (*client.Client).Suspend)
 	case Resume:
@@ -58,46 +69,51 @@ func (t *Tray) start(ctx context.Context) error {
 	c.Close()
 	// Run has yet to catch up, and the icon should not flash trouble meanwhile.
 	t.update(func(s *state) { s.connected = true })
-	select {
-	case t.wake <- struct{}{}:
-	default:
-	}
+	signal(t.wake)
 	return nil
 }
 
-func (t *Tray) create(ctx context.Context) error {
+func (t *Tray) create(ctx context.Context, req client.CreateRequest) error {
 	done := t.begin(Command{Verb: Create})
-	sandbox, err := t.createSandbox(ctx)
+	sandbox, err := t.createSandbox(ctx, req)
 	done()
 	if err == nil {
 		t.Do(ctx, Command{View, sandbox.ID})
+		if len(sandbox.Folders) > 0 {
+			go t.reportLeftOut(ctx, sandbox.ID)
+		}
 	}
 	return err
 }
 
-func (t *Tray) createSandbox(ctx context.Context) (sandbox *client.Sandbox, err error) {
+func (t *Tray) createSandbox(ctx context.Context, req client.CreateRequest) (sandbox *client.Sandbox, err error) {
 	if err := t.start(ctx); err != nil {
 		return nil, err
 	}
 	err = t.call(ctx, func(c *client.Client) error {
 		// A person who walks away should find their desktop again.
-		sandbox, err = c.CreateAsync(ctx, client.CreateRequest{OnExpire: "suspend"})
+		req.OnExpire = "suspend"
+		sandbox, err = c.CreateAsync(ctx, req)
 		return err
 	})
 	return sandbox, err
 }
 
-func (t *Tray) view(ctx context.Context, id string) error {
+// view adds a query to the link.
+func (t *Tray) view(ctx context.Context, id, query string) error {
 	return t.call(ctx, func(c *client.Client) error {
 		link, err := c.ViewerLink(ctx, id, client.ViewerLinkRequest{Clipboard: true, Files: true, Terminal: true, Owner: true})
-		if err == nil && t.shell.Open(link.URL) != nil {
+		if err != nil {
+			return err
+		}
+		if url := strings.Replace(link.URL, "#", query+"#", 1); t.shell.Open(url) != nil {
 			t.shell.Ask(Dialog{
 				Title: "No browser could be opened",
 				Text:  "Copy the viewer's link and paste it into a browser. Choose a default browser in your desktop's settings to skip this step.",
-				Link:  link.URL,
+				Link:  url,
 			})
 		}
-		return err
+		return nil
 	})
 }
 
@@ -186,6 +202,15 @@ func (t *Tray) call(ctx context.Context, use func(*client.Client) error) error {
 func (t *Tray) begin(command Command) (done func()) {
 	t.update(func(s *state) { s.pending[command] = true })
 	return func() { t.update(func(s *state) { delete(s.pending, command) }) }
+}
+
+// claimWindow makes window the command's own. If it has one already, that is raised instead.
+func (t *Tray) claimWindow(command Command, window interface{ Raise() }) bool {
+	open, taken := t.windows.LoadOrStore(command, window)
+	if taken {
+		open.(interface{ Raise() }).Raise()
+	}
+	return !taken
 }
 
 // confirm asks, unless the command's question is on screen already.

@@ -2,6 +2,7 @@ package tray
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"belljar/app/client"
@@ -11,6 +12,8 @@ import (
 type Dialog struct {
 	Title string
 	Text  string
+	// Details, if set, is a list that may be long.
+	Details string
 	// Confirm is the label of the button that goes ahead.
 	Confirm string
 	// Link, if set, is offered for copying.
@@ -18,20 +21,21 @@ type Dialog struct {
 }
 
 func failure(title string, err error) Dialog {
-	const most = 1200
-	text := []rune(oneLine(err.Error()))
-	if len(text) > most {
-		text = append(text[:most], '…')
-	}
-	return Dialog{Title: title, Text: string(text)}
+	return Dialog{Title: title, Text: failureNotice(err).Text}
 }
 
+const changesAreKept = "Changes to shared folders are kept for you to review."
+
 func deleteQuestion(s client.Sandbox) Dialog {
-	return Dialog{
-		Title:   "Delete " + oneLine(s.Name) + "?",
-		Text:    "Its files and all that is open in it will be lost. This cannot be undone.",
-		Confirm: "Delete",
+	text := "Its files and all that is open in it will be lost. This cannot be undone."
+	if sharesFolders(s) {
+		text += "\n\n" + changesAreKept
 	}
+	return Dialog{Title: "Delete " + oneLine(s.Name) + "?", Text: text, Confirm: "Delete"}
+}
+
+func sharesFolders(s client.Sandbox) bool {
+	return slices.ContainsFunc(s.Folders, func(f client.Folder) bool { return !f.ReadOnly })
 }
 
 // quitQuestion reports false if there is nothing to lose by not asking.
@@ -50,6 +54,9 @@ func quitQuestion(sandboxes []client.Sandbox) (Dialog, bool) {
 	}
 	if len(stopped) > 0 {
 		text = append(text, "Quitting shuts down "+list(stopped)+". Saved files are kept; unsaved work is lost.")
+	}
+	if len(text) > 0 && slices.ContainsFunc(sandboxes, sharesFolders) {
+		text = append(text, changesAreKept)
 	}
 	return Dialog{Title: "Quit Belljar?", Text: strings.Join(text, "\n\n"), Confirm: "Quit"}, len(text) > 0
 }

@@ -1,6 +1,7 @@
 package tray
 
 import (
+	"fmt"
 	"slices"
 
 	"belljar/app/client"
@@ -13,7 +14,7 @@ type Mood string
 const (
 	Idle    Mood = "idle"    // nothing runs
 	Busy    Mood = "busy"    // a sandbox runs, or something is under way
-	Trouble Mood = "trouble" // the menu says what is wrong
+	Trouble Mood = "trouble" // the menu says what is wrong, or what waits for the person
 )
 
 // Verb is something that the person can ask for.
@@ -28,6 +29,13 @@ const (
 	Resume  Verb = "resume"
 	Delete  Verb = "delete"
 	Quit    Verb = "quit"
+
+	CreateWith    Verb = "create-with" // a profile and a folder
+	Share         Verb = "share"
+	ReviewChanges Verb = "review"
+	Timeline      Verb = "timeline"
+	ShowRequests  Verb = "requests"
+	ShowAlerts    Verb = "alerts"
 )
 
 // Command is a verb, and the ID of the sandbox if it applies to one.
@@ -62,6 +70,11 @@ type state struct {
 	sandboxes []client.Sandbox
 	// problems are the daemon's warnings, or why it cannot be reached.
 	problems []string
+	// past are the deleted sandboxes whose changes wait for review.
+	past        []client.PastSandbox
+	pastProblem string
+	// requests and alerts count what their windows would list.
+	requests, alerts int
 	// pending holds the commands that are under way.
 	pending map[Command]bool
 }
@@ -69,7 +82,13 @@ type state struct {
 func (s *state) starting() bool { return s.pending[Command{Verb: Start}] }
 
 func (s *state) menu() Menu {
-	items := []Item{s.unlessPending("New sandbox", Command{Verb: Create}), {}}
+	items := []Item{s.unlessPending("New sandbox", Command{Verb: Create}), {Label: "New sandbox with options…", Command: Command{Verb: CreateWith}}, {}}
+	if s.requests > 0 {
+		items = append(items, Item{Label: fmt.Sprintf("Requests waiting for you (%d)…", s.requests), Command: Command{Verb: ShowRequests}})
+	}
+	if s.alerts > 0 {
+		items = append(items, Item{Label: fmt.Sprintf("Alerts (%d)…", s.alerts), Command: Command{Verb: ShowAlerts}})
+	}
 	items = append(items, s.summary()...)
 	for _, problem := range s.problems {
 		items = append(items, notes(problem)...)
@@ -77,8 +96,32 @@ func (s *state) menu() Menu {
 	for _, sandbox := range s.sandboxes {
 		items = append(items, s.sandboxItems(sandbox)...)
 	}
+	items = append(items, s.pastItems()...)
 	items = append(items, s.unlessPending("Quit", Command{Verb: Quit}))
 	return Menu{Mood: s.mood(), Items: items}
+}
+
+func (s *state) pastItems() (items []Item) {
+	const most = 8
+	items = notes(s.pastProblem)
+	for _, past := range s.past[:min(most, len(s.past))] {
+		label := "Review changes from " + oneLine(past.Name) + " (deleted)…"
+		items = append(items, Item{Label: label, Command: Command{ReviewChanges, past.ID}, Sandbox: past.ID})
+	}
+	if more := len(s.past) - most; more > 0 {
+		items = append(items, notes(count(more, "older review follows", "older reviews follow")+" once these are done")...)
+	}
+	return items
+}
+
+func (s *state) nameOf(id string) string {
+	if i := slices.IndexFunc(s.sandboxes, func(s client.Sandbox) bool { return s.ID == id }); i >= 0 {
+		return s.sandboxes[i].Name
+	}
+	if i := slices.IndexFunc(s.past, func(s client.PastSandbox) bool { return s.ID == id }); i >= 0 {
+		return s.past[i].Name + " (deleted)"
+	}
+	return id
 }
 
 func (s *state) summary() []Item {
@@ -97,7 +140,7 @@ func (s *state) mood() Mood {
 	switch {
 	case !s.connected && s.starting():
 		return Busy
-	case !s.connected, len(s.problems) > 0, slices.ContainsFunc(s.sandboxes, failed):
+	case !s.connected, len(s.problems) > 0, s.requests > 0, s.alerts > 0, slices.ContainsFunc(s.sandboxes, failed):
 		return Trouble
 	case len(s.pending) > 0, slices.ContainsFunc(s.sandboxes, active):
 		return Busy
@@ -117,7 +160,16 @@ func (s *state) sandboxItems(sandbox client.Sandbox) []Item {
 	}
 	items := []Item{action(s.heading(sandbox), View)}
 	items = append(items, notes(sandbox.StopReason)...)
+	for _, warning := range sandbox.Warnings {
+		items = append(items, notes("Warning: "+warning)...)
+	}
 	items = append(items, action("View", View))
+	if sandbox.Phase == client.Ready && !sandbox.Suspended {
+		items = append(items, action("Share a folder…", Share))
+	} else {
+		items = append(items, Item{Label: "Share a folder…"})
+	}
+	items = append(items, action("Review changes…", ReviewChanges))
 	switch {
 	case sandbox.Suspended, sandbox.Phase == client.Stopped:
 		items = append(items, action("Resume", Resume))
@@ -142,15 +194,19 @@ func (s *state) heading(sandbox client.Sandbox) string {
 	return label
 }
 
-// condition is one word; the viewer shows progress.
+// condition is a few words; the viewer shows progress.
 func (s *state) condition(sandbox client.Sandbox) string {
 	switch {
 	case s.pending[Command{Delete, sandbox.ID}]:
 		return "deleting"
 	case failed(sandbox):
 		return "failed"
+	case sandbox.Held:
+		return "suspended after an alert"
 	case sandbox.Suspended:
 		return "suspended"
+	case sandbox.TakenOver && sandbox.Phase == client.Ready:
+		return "you are driving"
 	case sandbox.Phase == client.Provisioning:
 		return "preparing"
 	}

@@ -15,10 +15,15 @@ import (
 // Shell is the desktop that the tray appears on. Its methods are called from
 // many goroutines.
 type Shell interface {
+	Windows
 	// Show replaces the icon and the menu. It must not block.
 	Show(Menu)
 	// Ask shows the dialog, waits until it is closed and reports whether it was confirmed.
 	Ask(Dialog) bool
+	// PickFolder lets the person choose a folder of this computer, and waits for that.
+	PickFolder(title string) (path string, picked bool)
+	// Notify shows a notification, which never holds a guest's words. It must not block.
+	Notify(title, text string)
 	// Open opens the URL in the browser.
 	Open(url string) error
 	// Exit ends the program.
@@ -38,6 +43,12 @@ type Tray struct {
 	wake chan struct{}
 	// asking holds the commands whose question is on screen.
 	asking sync.Map
+	// windows holds the open window of each command that has one.
+	windows   sync.Map
+	approvals *Approvals
+	alerts    *Alerts
+	// staleHistory has the deleted sandboxes listed anew.
+	staleHistory chan struct{}
 
 	mu    sync.Mutex
 	state state
@@ -46,7 +57,8 @@ type Tray struct {
 
 // New returns a tray, having shown its first menu.
 func New(shell Shell, connect Connector) *Tray {
-	t := &Tray{shell: shell, connect: connect, wake: make(chan struct{}, 1)}
+	t := &Tray{shell: shell, connect: connect, wake: make(chan struct{}, 1), staleHistory: make(chan struct{}, 1)}
+	t.approvals, t.alerts = &Approvals{tray: t, busy: map[string]bool{}}, &Alerts{tray: t}
 	t.update(func(s *state) { s.pending = map[Command]bool{{Verb: Start}: true} })
 	return t
 }
@@ -58,8 +70,9 @@ func (t *Tray) Run(ctx context.Context) {
 	t.Do(ctx, Command{Verb: Start})
 	for {
 		err := t.follow(ctx)
+		t.approvals.set(ctx, nil, nil)
 		t.update(func(s *state) {
-			s.connected, s.sandboxes, s.problems = false, nil, nil
+			s.connected, s.sandboxes, s.problems, s.past, s.pastProblem, s.requests = false, nil, nil, nil, "", 0
 			if !errors.Is(err, client.ErrNotRunning) && !s.starting() {
 				s.problems = []string{err.Error()}
 			}
@@ -69,39 +82,6 @@ func (t *Tray) Run(ctx context.Context) {
 			return
 		case <-t.wake:
 		case <-time.After(retryPause):
-		}
-	}
-}
-
-// follow lists afresh after each event instead of patching its own copy, so
-// that it needs to know nothing of the daemon's order or warnings.
-func (t *Tray) follow(ctx context.Context) error {
-	c, err := t.connect(ctx, false)
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	events, err := c.Events(ctx)
-	if err != nil {
-		return err
-	}
-	defer events.Close()
-	for {
-		list, err := c.List(ctx)
-		if err != nil {
-			return err
-		}
-		t.update(func(s *state) { s.connected, s.sandboxes, s.problems = true, list.Sandboxes, list.Warnings })
-		if err := awaitChange(events); err != nil {
-			return err
-		}
-	}
-}
-
-func awaitChange(events *client.EventStream) error {
-	for {
-		if event, err := events.Next(); err != nil || event.Type != client.EventProgress {
-			return err
 		}
 	}
 }

@@ -1,9 +1,13 @@
 package fyneshell
 
 import (
+	"fmt"
+	"strings"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
 	"belljar/ui/tray"
@@ -16,19 +20,15 @@ const dialogWidth = 460
 func showDialog(app fyne.App, dialog tray.Dialog, answer func(yes bool)) fyne.Window {
 	window := app.NewWindow("Belljar")
 	window.SetOnClosed(func() { answer(false) })
-	window.Canvas().SetOnTypedKey(func(key *fyne.KeyEvent) {
-		if key.Name == fyne.KeyEscape {
-			window.Close()
-		}
-	})
+	closeOnEscape(window)
 
-	title := &widget.Label{Text: dialog.Title, Wrapping: fyne.TextWrapWord, TextStyle: fyne.TextStyle{Bold: true}}
+	title := heading(dialog.Title)
 	text := &widget.Label{Text: dialog.Text, Wrapping: fyne.TextWrapWord, Selectable: true}
 	buttons := container.NewHBox(layout.NewSpacer())
 	for _, button := range dialogButtons(app, window, dialog, answer) {
 		buttons.Add(button)
 	}
-	content := container.NewPadded(container.NewVBox(title, text, layout.NewSpacer(), container.NewPadded(buttons)))
+	content := container.NewPadded(container.NewVBox(title, text, dialogDetails(dialog.Details), layout.NewSpacer(), container.NewPadded(buttons)))
 	window.SetContent(content)
 
 	// Wrapped text knows its height only once it has its width.
@@ -38,6 +38,21 @@ func showDialog(app fyne.App, dialog tray.Dialog, answer func(yes bool)) fyne.Wi
 	window.CenterOnScreen()
 	window.Show()
 	return window
+}
+
+// dialogDetails scrolls if it is long, and shows the start of a very long list.
+func dialogDetails(details string) fyne.CanvasObject {
+	const mostLines, mostHeight = 300, 200
+	if lines := strings.Split(details, "\n"); len(lines) > mostLines {
+		details = fmt.Sprintf("%s\nand %d more", strings.Join(lines[:mostLines], "\n"), len(lines)-mostLines)
+	}
+	label := paragraph(details)
+	label.Resize(fyne.NewSize(dialogWidth-4*theme.Padding(), 0))
+	scroll := container.NewVScroll(label)
+	scroll.SetMinSize(fyne.NewSize(0, min(label.MinSize().Height, mostHeight)))
+	box := container.NewPadded(tinted(greyTint, scroll))
+	box.Hidden = details == ""
+	return box
 }
 
 func dialogButtons(app fyne.App, window fyne.Window, dialog tray.Dialog, answer func(bool)) []*widget.Button {

@@ -10,6 +10,7 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/driver/desktop"
+	"fyne.io/fyne/v2/theme"
 	"fyne.io/systray"
 	"github.com/pkg/browser"
 
@@ -43,6 +44,7 @@ func Run(app fyne.App, connect tray.Connector) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	s := &shell{app: app, desktop: desk, icons: icons}
+	app.Settings().SetTheme(legible{theme.DefaultTheme()})
 	app.SetIcon(icons[tray.Idle])
 	// This starts the tray without a menu of Fyne's; see syncRows. A click is to
 	// open our menu, not the window.

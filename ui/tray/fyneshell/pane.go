@@ -1,0 +1,136 @@
+package fyneshell
+
+import (
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+
+	"belljar/ui/tray"
+)
+
+// pane is a tray.Window. Its fields belong to Fyne's thread.
+type pane[V any] struct {
+	shell *shell
+	title string
+	size  fyne.Size
+	// build makes the content, and the function that fills it in.
+	build func(fyne.Window) (content fyne.CanvasObject, draw func(V))
+	// closed is called if the person closes the window.
+	closed func()
+
+	window fyne.Window
+	draw   func(V)
+	gone   bool
+}
+
+func (p *pane[V]) Draw(view V) {
+	p.whileOpen(func() {
+		if p.window != nil {
+			p.draw(view)
+			return
+		}
+		p.window = p.shell.app.NewWindow(p.title)
+		content, draw := p.build(p.window)
+		p.draw = draw
+		p.window.SetContent(container.NewPadded(content))
+		p.window.SetOnClosed(func() {
+			if !p.gone {
+				p.gone = true
+				p.closed()
+			}
+		})
+		closeOnEscape(p.window)
+		p.window.Resize(p.size)
+		p.draw(view)
+		p.window.CenterOnScreen()
+		p.window.Show()
+	})
+}
+
+func (p *pane[V]) Raise() {
+	p.whileOpen(func() {
+		if p.window != nil {
+			p.window.RequestFocus()
+		}
+	})
+}
+
+func (p *pane[V]) Close() {
+	p.whileOpen(func() {
+		if p.gone = true; p.window != nil {
+			p.window.Close()
+		}
+	})
+}
+
+func (p *pane[V]) whileOpen(do func()) {
+	fyne.Do(func() {
+		if !p.gone && !p.shell.exiting.Load() {
+			do()
+		}
+	})
+}
+
+func closeOnEscape(window fyne.Window) {
+	window.Canvas().SetOnTypedKey(func(key *fyne.KeyEvent) {
+		if key.Name == fyne.KeyEscape {
+			window.Close()
+		}
+	})
+}
+
+// All text goes into labels, which know no markup.
+
+func paragraph(text string) *widget.Label {
+	return &widget.Label{Text: text, Wrapping: fyne.TextWrapWord}
+}
+
+func heading(text string) *widget.Label {
+	return &widget.Label{Text: text, Wrapping: fyne.TextWrapWord, TextStyle: fyne.TextStyle{Bold: true}}
+}
+
+func smallPrint(text string) *widget.Label {
+	return &widget.Label{Text: text, Wrapping: fyne.TextWrapWord, SizeName: theme.SizeNameCaptionText}
+}
+
+// say shows a label only while it has something to say.
+func say(label *widget.Label, text string) {
+	label.Hidden = text == ""
+	label.SetText(text)
+}
+
+func sayNotice(label *widget.Label, notice tray.Notice) {
+	if label.Importance = widget.MediumImportance; notice.Failed {
+		label.Importance = widget.DangerImportance
+	}
+	label.SetText(notice.Text)
+}
+
+func enable(w fyne.Disableable, enabled bool) {
+	if enabled {
+		w.Enable()
+	} else {
+		w.Disable()
+	}
+}
+
+// tight stacks labels without the double gap that their own padding makes.
+func tight(objects ...fyne.CanvasObject) *fyne.Container {
+	return container.New(layout.NewCustomPaddedVBoxLayout(-theme.InnerPadding()), objects...)
+}
+
+func buttonRow(objects ...fyne.CanvasObject) *fyne.Container {
+	return container.NewPadded(container.NewHBox(objects...))
+}
+
+// relayOut is for after wrapped text has changed, which knows its height only
+// once it has been given its width.
+func relayOut(containers ...*fyne.Container) {
+	for range 2 {
+		for _, c := range containers {
+			c.Layout.Layout(c.Objects, c.Size())
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package fyneshell
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/dialog"
+	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/storage"
+	"fyne.io/fyne/v2/widget"
+
+	"belljar/ui/tray"
+)
+
+const sharingAdvice = "The sandbox gets a copy, without password and key files such as .env and .ssh. " +
+	"Your own folder changes only when you review and apply."
+
+func (s *shell) SetupWindow(model *tray.Setup) tray.Window[tray.SetupView] {
+	return &pane[tray.SetupView]{
+		shell: s, title: "Belljar", size: fyne.NewSize(560, 300), closed: model.Closed,
+		build: func(window fyne.Window) (fyne.CanvasObject, func(tray.SetupView)) {
+			return s.buildSetup(window, model)
+		},
+	}
+}
+
+func (s *shell) buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasObject, func(tray.SetupView)) {
+	var options []tray.ProfileOption
+	profiles := &widget.RadioGroup{Required: true}
+	folder, readOnly := &widget.Entry{PlaceHolder: "No folder"}, &widget.Check{Text: "Read only: the sandbox cannot change its copy"}
+	fill := func() {
+		form := tray.SetupForm{Folder: folder.Text, ReadOnly: readOnly.Checked}
+		if i := slices.Index(profiles.Options, profiles.Selected); i >= 0 {
+			form.Profile = options[i].Name
+		}
+		model.Fill(form)
+	}
+	profiles.OnChanged, folder.OnChanged, readOnly.OnChanged = func(string) { fill() }, func(string) { fill() }, func(bool) { fill() }
+	choose := widget.NewButton("Choose…", func() {
+		showPicker(s.app, "Choose the folder to share", func(path string) {
+			if path != "" {
+				folder.SetText(path)
+			}
+		})
+	})
+	scroll := container.NewVScroll(profiles)
+	reach := container.NewVBox(heading("What may it reach?"), scroll)
+	warning, failure := newWarning(""), paragraph("")
+	confirm := &widget.Button{Importance: widget.HighImportance, OnTapped: model.Confirm}
+	content := container.NewVBox(reach,
+		tight(heading("Which folder may it work on?"), paragraph(sharingAdvice)),
+		container.NewPadded(container.NewBorder(nil, nil, nil, choose, folder)), readOnly,
+		warning.Container, failure, layout.NewSpacer(),
+		buttonRow(layout.NewSpacer(), widget.NewButton("Cancel", window.Close), confirm))
+
+	return content, func(view tray.SetupView) {
+		if confirm.Text == "" { // The form is the person's from here on.
+			window.SetTitle(view.Title + " – Belljar")
+			options, reach.Hidden = view.Profiles, len(view.Profiles) == 0
+			for _, option := range options {
+				if profiles.Options = append(profiles.Options, option.Label); option.Name == view.Form.Profile {
+					profiles.Selected = option.Label
+				}
+			}
+			profiles.Refresh()
+			scroll.SetMinSize(fyne.NewSize(0, min(profiles.MinSize().Height, 190)))
+			confirm.SetText(view.Confirm)
+		}
+		warning.say(strings.Join(view.Warnings, "\n"))
+		failure.Importance = widget.DangerImportance
+		say(failure, view.Failure)
+		enable(confirm, view.CanConfirm)
+		relayOut(content)
+		content.Refresh()
+		growToFit(window)
+	}
+}
+
+func growToFit(window fyne.Window) {
+	now := window.Canvas().Size()
+	if need := window.Content().MinSize().Height + 8; need > now.Height {
+		window.Resize(fyne.NewSize(now.Width, need))
+	}
+}
+
+func (s *shell) ProgressWindow(cancel func()) tray.Window[tray.Progress] {
+	build := func(window fyne.Window) (fyne.CanvasObject, func(tray.Progress)) {
+		title, step := heading(""), &widget.Label{Truncation: fyne.TextTruncateEllipsis}
+		known, unknown := widget.NewProgressBar(), widget.NewProgressBarInfinite()
+		content := container.NewVBox(tight(title, step), container.NewPadded(container.NewStack(known, unknown)),
+			layout.NewSpacer(), buttonRow(layout.NewSpacer(), widget.NewButton("Cancel", window.Close)))
+		return content, func(progress tray.Progress) {
+			title.SetText(progress.Title)
+			step.SetText(progress.Step)
+			if known.Hidden = progress.Percent < 0; !known.Hidden {
+				unknown.Hide()
+			}
+			known.SetValue(float64(progress.Percent) / 100)
+		}
+	}
+	return &pane[tray.Progress]{shell: s, title: "Belljar", size: fyne.NewSize(dialogWidth, 180), build: build, closed: cancel}
+}
+
+func (s *shell) PickFolder(title string) (path string, picked bool) {
+	answer := make(chan string, 1)
+	fyne.Do(func() { showPicker(s.app, title, func(path string) { answer <- path }) })
+	path = <-answer
+	return path, path != ""
+}
+
+// showPicker answers once, with "" if no folder was chosen. Fyne's picker lives
+// inside a window, and ours are too small for it, so it gets one of its own.
+func showPicker(app fyne.App, title string, answer func(path string)) {
+	size := fyne.NewSize(760, 520)
+	window := app.NewWindow(title + " – Belljar")
+	var once sync.Once
+	window.SetOnClosed(func() { once.Do(func() { answer("") }) })
+	picker := dialog.NewFolderOpen(func(folder fyne.ListableURI, _ error) {
+		if folder != nil {
+			once.Do(func() { answer(filepath.FromSlash(folder.Path())) })
+		}
+		window.Close()
+	}, window)
+	picker.SetTitleText(title)
+	picker.SetConfirmText("Choose this folder")
+	if home, err := os.UserHomeDir(); err == nil {
+		if start, err := storage.ListerForURI(storage.NewFileURI(home)); err == nil {
+			picker.SetLocation(start)
+		}
+	}
+	window.Resize(size)
+	window.SetFixedSize(true)
+	window.CenterOnScreen()
+	window.Show()
+	picker.Show()
+	picker.Resize(size)
+}

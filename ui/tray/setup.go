@@ -1,0 +1,182 @@
+package tray
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"belljar/app/client"
+)
+
+// SetupView is what the window shows that starts a sandbox with a profile and a
+// folder, or gives a folder to one that runs.
+type SetupView struct {
+	Title string
+	// Profiles is empty for a sandbox that runs.
+	Profiles []ProfileOption
+	Form     SetupForm
+	Warnings []string
+	// Confirm labels the button that goes ahead.
+	Confirm    string
+	CanConfirm bool
+	Failure    string
+}
+
+// ProfileOption is a profile, and what it means in plain words.
+type ProfileOption struct{ Name, Label string }
+
+// SetupForm is what the person has filled in.
+type SetupForm struct {
+	Profile, Folder string
+	ReadOnly        bool
+}
+
+// Setup is the model of that window.
+type Setup struct {
+	tray    *Tray
+	ctx     context.Context
+	command Command
+	window  Window[SetupView]
+	// Either sandbox or profiles is set.
+	sandbox  *client.Sandbox
+	profiles []client.Profile
+
+	mu      sync.Mutex
+	form    SetupForm
+	busy    bool
+	failure string
+}
+
+func (t *Tray) setUp(ctx context.Context, command Command) error {
+	if command.Verb == CreateWith {
+		if err := t.start(ctx); err != nil {
+			return err
+		}
+	}
+	s := &Setup{tray: t, ctx: ctx, command: command, form: SetupForm{Profile: client.ProfileAsk}}
+	err := t.call(ctx, func(c *client.Client) (err error) {
+		if command.Verb == Share {
+			s.sandbox, err = c.Get(ctx, command.Sandbox)
+			return err
+		}
+		list, err := c.Profiles(ctx)
+		if err == nil {
+			s.profiles = list.Profiles
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if s.window = t.shell.SetupWindow(s); t.claimWindow(command, s.window) {
+		s.change(func() {})
+	}
+	return nil
+}
+
+func (s *Setup) change(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	s.window.Draw(s.view())
+}
+
+func (s *Setup) view() SetupView {
+	view := SetupView{Title: "New sandbox", Confirm: "Start", Form: s.form, CanConfirm: !s.busy, Failure: s.failure}
+	folder := strings.TrimSpace(s.form.Folder) != ""
+	if s.sandbox != nil {
+		view.Title, view.Confirm, view.CanConfirm = "Share a folder with "+oneLine(s.sandbox.Name), "Share", folder && !s.busy
+		if reachesAnySite(s.sandbox.Network) {
+			view.Warnings = []string{folderWarning}
+		}
+		return view
+	}
+	for _, p := range s.profiles {
+		view.Profiles = append(view.Profiles, ProfileOption{p.Name, describeProfile(p)})
+	}
+	profile := s.profile(s.form.Profile)
+	for _, warning := range profile.Warnings {
+		view.Warnings = append(view.Warnings, clip(oneLine(warning)))
+	}
+	if folder && len(profile.Folders) == 0 && reachesAnySite(profile.Network) {
+		view.Warnings = append(view.Warnings, folderWarning+" The profile ask is safer.")
+	}
+	return view
+}
+
+func (s *Setup) profile(name string) client.Profile {
+	if i := slices.IndexFunc(s.profiles, func(p client.Profile) bool { return p.Name == name }); i >= 0 {
+		return s.profiles[i]
+	}
+	return client.Profile{}
+}
+
+// describeProfile goes by what it holds, since the owner may change a built-in one.
+func describeProfile(p client.Profile) string {
+	var parts []string
+	switch allowed := count(len(p.Network.Allow), "site", "sites"); {
+	case reachesAnySite(p.Network):
+		parts = []string{"any public website"}
+	case p.Network.Default == client.NetworkAsk && len(p.Network.Allow) > 0:
+		parts = []string{allowed + ", and asks you about others"}
+	case p.Network.Default == client.NetworkAsk:
+		parts = []string{"asks you before each new site"}
+	case len(p.Network.Allow) > 0:
+		parts = []string{"only " + allowed}
+	default:
+		parts = []string{"no internet"}
+	}
+	if n := len(p.Secrets); n > 0 {
+		parts = append(parts, count(n, "secret", "secrets"))
+	}
+	if n := len(p.Folders); n > 0 {
+		parts = append(parts, count(n, "folder", "folders"))
+	}
+	return oneLine(p.Name) + " – " + strings.Join(parts, "; ")
+}
+
+// Fill takes what the form now says.
+func (s *Setup) Fill(form SetupForm) { s.change(func() { s.form, s.failure = form, "" }) }
+
+// Confirm goes ahead. If that fails, the window stays and says why.
+func (s *Setup) Confirm() {
+	s.change(func() {
+		if s.view().CanConfirm {
+			s.busy, s.failure = true, ""
+			go s.confirm(s.form)
+		}
+	})
+}
+
+func (s *Setup) confirm(form SetupForm) {
+	folder := client.Folder{Path: strings.TrimSpace(form.Folder), ReadOnly: form.ReadOnly}
+	var shared *client.SharedFolder
+	var err error
+	if s.sandbox != nil {
+		shared, err = s.tray.share(s.ctx, s.sandbox.ID, folder)
+	} else {
+		req := client.CreateRequest{Profile: form.Profile}
+		if folder.Path != "" {
+			req.Folders = append(slices.Clone(s.profile(form.Profile).Folders), folder)
+		}
+		err = s.tray.create(s.ctx, req)
+	}
+	if err != nil {
+		s.change(func() {
+			if s.busy = false; !errors.Is(err, context.Canceled) {
+				s.failure = failureNotice(err).Text
+			}
+		})
+		return
+	}
+	s.window.Close()
+	s.Closed()
+	if shared != nil {
+		s.tray.shell.Ask(sharedReport(*shared))
+	}
+}
+
+// Closed says that the person closed the window.
+func (s *Setup) Closed() { s.tray.windows.CompareAndDelete(s.command, s.window) }
