@@ -66,7 +66,7 @@ func viewerPolicy(host string) string {
 	}
 	return strings.Join([]string{
 		"default-src 'none'", "script-src 'self'", "style-src 'self'", connect,
-		"img-src 'self' data:", // noVNC sets the pointer's shape as a data URL.
+		"img-src 'self' data: blob:", // The pointer's shape is a data URL, and the timeline's pictures are blobs.
 		"base-uri 'none'", "form-action 'none'", "frame-ancestors 'none'", "require-trusted-types-for 'script'",
 	}, "; ")
 }

@@ -1,6 +1,6 @@
 import { follow } from "./api/follow";
 import { takeTicket } from "./api/session";
-import { showEnd, showLost, showOpening, showState } from "./shell/status";
+import { showEnd, showLost, showOpening } from "./shell/status";
 import { Workspace } from "./shell/workspace";
 
 // A link pasted into this tab changes only the fragment, which loads nothing.
@@ -15,7 +15,6 @@ const problem = await follow({
     workspace ??= new Workspace(api, grants);
   },
   received(message) {
-    if (message.type === "state") showState(message.state);
     workspace?.receive(message);
   },
   lost() {

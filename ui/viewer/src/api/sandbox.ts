@@ -1,6 +1,6 @@
-import { type Call, call, parse } from "./http";
+import { ApiError, type Call, call, parse } from "./http";
 import { sandboxPath } from "./session";
-import type { Dir, Session } from "./types";
+import type { Dir, Session, TimelinePage, TimelineQuery, Verdict } from "./types";
 
 /** The routes of the one sandbox that a session opens. */
 export class SandboxApi {
@@ -26,6 +26,39 @@ export class SandboxApi {
   async setClipboard(text: string): Promise<void> {
     const body = new Blob([JSON.stringify({ text })], { type: "application/json" });
     await this.call("PUT", "clipboard", {}, { body });
+  }
+
+  async timeline(query: TimelineQuery): Promise<TimelinePage> {
+    const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+    return parse(await this.call("GET", "timeline", Object.fromEntries(given)));
+  }
+
+  thumbnail(name: string): Promise<Blob> {
+    return this.call("GET", `timeline/thumbnails/${encodeURIComponent(name)}`);
+  }
+
+  async verifyTimeline(): Promise<Verdict> {
+    return parse(await this.call("GET", "timeline/verify"));
+  }
+
+  exportTimeline(format: string, options: Call): Promise<Blob> {
+    return this.call("GET", "timeline/export", { format }, options);
+  }
+
+  recording(options: Call): Promise<Blob> {
+    return this.call("GET", "recording", {}, options);
+  }
+
+  async setTakeover(taken: boolean): Promise<void> {
+    await this.call(taken ? "PUT" : "DELETE", "takeover");
+  }
+
+  /** Whether a takeover keeps this link from the screen. A refused WebSocket would not say so. */
+  isShutOut(): Promise<boolean> {
+    return this.call("GET", "viewer/screen").then(
+      () => false,
+      (error) => error instanceof ApiError && error.problem.code === "taken_over",
+    );
   }
 
   /** A browser cannot set a WebSocket's headers, so the key goes as a second subprotocol. */

@@ -12,7 +12,7 @@ export function takeTicket(): void {
   if (ticket === null) return;
   // A pasted link may bring along the punctuation of the sentence that held it.
   sessionStorage.setItem(stored, ticket.replace(/[^\w-]/g, ""));
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + location.search);
 }
 
 /** Trades the ticket for this tab's own key, or checks that the key still works. */

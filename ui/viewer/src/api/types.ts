@@ -40,14 +40,61 @@ export interface State {
   accelerator: string;
   hardware_isolated: boolean;
   screen: Size;
+  taken_over: boolean;
+  record: boolean;
 }
 
 export type ViewerMessage =
   | { type: "state"; state: State }
   | { type: "pointer" | "click"; at: Point }
+  | { type: "timeline"; seq: number }
   | { type: "end"; error: Problem };
 
 export type TerminalMessage = { type: "exit"; exit_code: number } | { type: "error"; error: Problem };
+
+/** One entry of the timeline. Its text may come from the guest. */
+export interface Entry {
+  seq: number;
+  time: string;
+  kind: string;
+  actor: string;
+  summary: string;
+  host?: string;
+  port?: number;
+  allowed?: boolean;
+  reason?: string;
+  path?: string;
+  bytes?: number;
+  secret?: string;
+  viewer?: boolean;
+  at?: Point;
+  text?: string;
+  length?: number;
+  command?: string;
+  exit_code?: number;
+  error?: string;
+  count?: number;
+  thumbnail?: string;
+  screen?: Size;
+}
+
+export interface TimelineQuery {
+  after?: number;
+  before?: number;
+  newest?: boolean;
+  kind?: string;
+}
+
+export interface TimelinePage {
+  events: Entry[];
+  more: boolean;
+  warnings: string[];
+}
+
+export interface Verdict {
+  intact: boolean;
+  problems: string[];
+}
 
 export interface DirEntry {
   name: string;

@@ -31,7 +31,7 @@ function row(entry: DirEntry, open: () => void): HTMLElement {
   return el("tr", {}, ...cells.map((cell) => el("td", {}, cell)));
 }
 
-function formatSize(bytes: number): string {
+export function formatSize(bytes: number): string {
   const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), sizeUnits.length - 1);
   const number = (bytes / 1000 ** power).toLocaleString(undefined, { maximumFractionDigits: 1 });
   return bytes === 1 ? "1 byte" : `${number} ${sizeUnits[power]}`;

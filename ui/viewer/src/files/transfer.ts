@@ -78,11 +78,12 @@ async function namesIn(api: SandboxApi, folder: string): Promise<Set<string>> {
 export function download(api: SandboxApi, path: string): Promise<void> {
   const name = undisguised(baseName(path));
   const titles = { during: `Downloading “${name}”`, failed: `Could not download “${name}”` };
-  return showTransfer(Download, titles, async (transfer) => {
-    const content = await api.download(path, transfer);
-    // With this type the browser only saves it, and never shows it as a page of this origin.
-    const href = URL.createObjectURL(content.slice(0, content.size, "application/octet-stream"));
-    el("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), saveTimeMs);
-  });
+  return showTransfer(Download, titles, async (transfer) => saveAs(await api.download(path, transfer), name));
+}
+
+export function saveAs(content: Blob, name: string): void {
+  // With this type the browser only saves it, and never shows it as a page of this origin.
+  const href = URL.createObjectURL(content.slice(0, content.size, "application/octet-stream"));
+  el("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), saveTimeMs);
 }

@@ -7,6 +7,8 @@ export interface Panel {
   readonly element: HTMLElement;
   /** Buttons for the header while this panel shows. */
   readonly tools?: HTMLElement[];
-  /** The panel shows, and the sandbox runs. With `focus`, it may take the keyboard. */
+  /** It needs only the daemon, so it also works while the sandbox does not run. */
+  readonly standalone?: boolean;
+  /** The panel shows, and can be used. With `focus`, it may take the keyboard. */
   enter(focus: boolean): void;
 }

@@ -1,10 +1,13 @@
 import { button, byId } from "../dom";
 import type { Panel } from "./panel";
 
+/** How much can be reached: nothing, the daemon, or the running sandbox too. */
+export type Reach = "nothing" | "daemon" | "sandbox";
+
 /** The tab strip, with the arrow keys that WAI-ARIA gives it. */
 export class Tabs {
   private readonly tabs = new Map<Panel, HTMLButtonElement>();
-  private running = false;
+  private reach: Reach = "nothing";
 
   constructor(
     public current: Panel,
@@ -14,14 +17,22 @@ export class Tabs {
     byId("tabs").hidden = others.length === 0;
     byId("tabs").onkeydown = (event) => this.step(event);
     this.select(current, false);
-    this.setRunning(false);
   }
 
-  setRunning(running: boolean): void {
-    const started = running && !this.running;
-    this.running = running;
-    for (const id of ["tabs", "tools", "panels"]) byId(id).inert = !running;
-    if (started) this.current.enter(true);
+  setReach(reach: Reach): void {
+    const worked = this.works(this.current);
+    this.reach = reach;
+    this.enable();
+    if (!worked && this.works(this.current)) this.current.enter(true);
+  }
+
+  private works(panel: Panel): boolean {
+    return this.reach === "sandbox" || (this.reach === "daemon" && panel.standalone === true);
+  }
+
+  private enable(): void {
+    byId("tabs").inert = ![...this.tabs.keys()].some((panel) => this.works(panel));
+    for (const id of ["tools", "panels"]) byId(id).inert = !this.works(this.current);
   }
 
   /** Puts the keyboard on the first control of the header. */
@@ -41,7 +52,7 @@ export class Tabs {
     byId("panels").append(panel.element);
   }
 
-  private select(chosen: Panel, focus: boolean): void {
+  select(chosen: Panel, focus: boolean): void {
     this.current = chosen;
     for (const [panel, tab] of this.tabs) {
       panel.element.hidden = panel !== chosen;
@@ -49,7 +60,8 @@ export class Tabs {
       tab.tabIndex = panel === chosen ? 0 : -1;
     }
     byId("tools").replaceChildren(...(chosen.tools ?? []));
-    if (this.running) chosen.enter(focus);
+    this.enable();
+    if (this.works(chosen)) chosen.enter(focus);
   }
 
   private step(event: KeyboardEvent): void {

@@ -1,28 +1,43 @@
 import type { SandboxApi } from "../api/sandbox";
-import type { Grants, ViewerMessage } from "../api/types";
+import type { Grants, State, ViewerMessage } from "../api/types";
 import { DesktopPanel } from "../desktop/panel";
 import { byId } from "../dom";
 import { acceptDrops } from "../files/drop";
 import { FilesPanel } from "../files/panel";
 import { downloads } from "../files/paths";
 import { TerminalPanel } from "../terminal/panel";
+import { TimelinePanel } from "../timeline/panel";
 import { offerWayOut } from "./keyboard";
-import { isRunning } from "./status";
+import { isRunning, showState } from "./status";
 import { Tabs } from "./tabs";
+import { Takeover } from "./takeover";
 
 /** All that a link's grants let the person see and do. */
 export class Workspace {
   private readonly desktop: DesktopPanel;
   private readonly tabs: Tabs;
+  private readonly timeline: TimelinePanel | undefined;
+  private readonly takeover: Takeover | undefined;
+  private latest: State | undefined;
 
-  constructor(api: SandboxApi, grants: Grants) {
+  constructor(
+    private readonly api: SandboxApi,
+    private readonly grants: Grants,
+  ) {
     this.desktop = new DesktopPanel(api, grants);
     const files = grants.files ? new FilesPanel(api) : undefined;
     const terminal = grants.terminal ? new TerminalPanel(api) : undefined;
+    if (grants.owner) {
+      this.timeline = new TimelinePanel(api);
+      this.takeover = new Takeover(api, () => this.tabs.select(this.desktop, true));
+    }
     this.tabs = new Tabs(
       this.desktop,
-      [files, terminal].filter((panel) => panel !== undefined),
+      [files, terminal, this.timeline].filter((panel) => panel !== undefined),
     );
+    if (this.timeline && new URLSearchParams(location.search).get("show") === "timeline") {
+      this.tabs.select(this.timeline, false);
+    }
     offerWayOut(() => this.tabs.focus());
     if (files) {
       acceptDrops(
@@ -34,10 +49,9 @@ export class Workspace {
 
   receive(message: ViewerMessage): void {
     if (message.type === "state") {
-      const running = isRunning(message.state);
-      if (running) this.desktop.start(message.state.screen);
-      else this.desktop.stop();
-      this.tabs.setRunning(running);
+      this.follow(message.state);
+    } else if (message.type === "timeline") {
+      this.timeline?.changed();
     } else if (message.type === "pointer") {
       this.desktop.marks.movePointer(message.at);
     } else if (message.type === "click") {
@@ -45,14 +59,30 @@ export class Workspace {
     }
   }
 
+  private async follow(state: State): Promise<void> {
+    this.latest = state;
+    const shutOut = state.taken_over && !this.grants.owner && (await this.api.isShutOut());
+    if (state !== this.latest) return;
+    showState(state, shutOut);
+    const running = isRunning(state) && !shutOut;
+    if (running) this.desktop.start(state.screen);
+    else this.desktop.stop();
+    this.tabs.setReach(running ? "sandbox" : "daemon");
+    this.takeover?.show(state.taken_over);
+    if (this.timeline) this.timeline.recording.hidden = !state.record;
+  }
+
   pause(): void {
+    this.latest = undefined;
     this.desktop.stop();
-    this.tabs.setRunning(false);
+    this.tabs.setReach("nothing");
+    this.takeover?.show(undefined);
   }
 
   /** Leaves nothing of the sandbox on the page. */
   close(): void {
     this.pause();
     for (const id of ["tabs", "tools", "panels", "toasts"]) byId(id).replaceChildren();
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   }
 }
