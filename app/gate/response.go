@@ -2,12 +2,14 @@ package gate
 
 import (
 	"bufio"
+	"encoding/binary"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
@@ -19,15 +21,24 @@ const (
 	zstdWindow = 8 << 20
 )
 
-var decoders = map[string]func(io.Reader) (io.Reader, error){
-	"gzip":    func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
-	"x-gzip":  func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
-	"deflate": func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) },
-	"br":      func(r io.Reader) (io.Reader, error) { return brotli.NewReader(r), nil },
-	"zstd": func(r io.Reader) (io.Reader, error) {
+var decoders = map[string]func(*bufio.Reader) (io.Reader, error){
+	"gzip":    func(r *bufio.Reader) (io.Reader, error) { return gzip.NewReader(r) },
+	"x-gzip":  func(r *bufio.Reader) (io.Reader, error) { return gzip.NewReader(r) },
+	"deflate": inflate,
+	"br":      func(r *bufio.Reader) (io.Reader, error) { return brotli.NewReader(r), nil },
+	"zstd": func(r *bufio.Reader) (io.Reader, error) {
 		// With no concurrency it starts no goroutine, and needs no closing.
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdWindow))
 	},
+}
+
+// inflate also reads the bare stream that some servers send, as browsers do.
+func inflate(r *bufio.Reader) (io.Reader, error) {
+	const zlibMethod, zlibCheck = 8, 31
+	if head, _ := r.Peek(2); len(head) == 2 && head[0]&0x0f == zlibMethod && binary.BigEndian.Uint16(head)%zlibCheck == 0 {
+		return zlib.NewReader(r)
+	}
+	return flate.NewReader(r), nil
 }
 
 var errUnscrubbable = &refusal{
@@ -100,7 +111,7 @@ type readCloser struct {
 // decoding opens its decoder at the first read, so the headers need not wait for the body.
 type decoding struct {
 	from    *bufio.Reader
-	open    func(io.Reader) (io.Reader, error)
+	open    func(*bufio.Reader) (io.Reader, error)
 	decoder io.Reader
 }
 
