@@ -67,7 +67,13 @@ func (k *Keeper) Hooks() sandbox.Hooks {
 			k.Of(s).end()
 			k.makeRoom()
 		},
-		Noted: func(s *sandbox.Sandbox, e client.TimelineEvent) { k.Of(s).Add(e, nil) },
+		Noted: func(s *sandbox.Sandbox, e client.TimelineEvent) {
+			if e.Host != "" && s.Untaken().Err() != nil {
+				// A refused request follows in brackets, and the person may have typed its path.
+				e.Summary, _, _ = strings.Cut(e.Summary, " (")
+			}
+			k.Of(s).Add(e, nil)
+		},
 	}
 }
 

@@ -34,6 +34,8 @@ type Sandbox struct {
 	turn chan struct{}
 	// saving orders changes to the record. It is taken before m.mu.
 	saving sync.Mutex
+	// marking orders the starts and ends of takeovers. It is taken before saving.
+	marking sync.Mutex
 	// agentCalls counts the calls that a takeover ends.
 	agentCalls atomic.Int64
 

@@ -12,6 +12,9 @@ import (
 const (
 	// freezeTimeout is how long a guest has to freeze or thaw agents' commands.
 	freezeTimeout = 10 * time.Second
+	// freezeHeadStart is how long agents' calls go on so that their commands are
+	// frozen first, and do not die with them.
+	freezeHeadStart = 3 * time.Second
 	// leaveTimeout bounds the wait for agents' calls, all ended, to return.
 	leaveTimeout = 3 * time.Second
 )
@@ -48,8 +51,10 @@ func (s *Sandbox) followTakeover() {
 // TakeOver shuts agents out until HandBack, across restarts of the guest and of
 // the daemon. If their commands cannot be frozen it fails, but they stay out.
 func (s *Sandbox) TakeOver(ctx context.Context, actor string) error {
-	return s.setDriver(ctx, actor, true, func(r *run) error {
-		// Frozen first, or a command would die with its call.
+	// Agents must not be able to put it off by keeping the machine busy.
+	late := time.AfterFunc(freezeHeadStart, func() { s.markTakenOver(actor, true) })
+	defer late.Stop()
+	return s.setDriver(context.WithoutCancel(ctx), actor, true, func(r *run) error {
 		err := s.applyTakeover(r, true)
 		s.markTakenOver(actor, true)
 		for end := time.Now().Add(leaveTimeout); s.agentCalls.Load() > 0 && time.Now().Before(end); {
@@ -85,6 +90,8 @@ func (s *Sandbox) setDriver(ctx context.Context, actor string, taken bool, step 
 }
 
 func (s *Sandbox) markTakenOver(actor string, taken bool) {
+	s.marking.Lock()
+	defer s.marking.Unlock()
 	if s.record().TakenOver == taken {
 		return
 	}

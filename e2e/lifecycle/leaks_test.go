@@ -91,6 +91,14 @@ func TestFiftyRoundsLeaveNothing(t *testing.T) {
 	check(t, fullRounds())
 
 	nothingLeft(t, homeDir)
+	// Only their history stays, until it is removed.
+	past := must(c.History(t.Context()))(t).Sandboxes
+	if len(past) != 1+full+cut {
+		t.Errorf("the history has %d sandboxes", len(past))
+	}
+	for _, s := range past {
+		check(t, c.RemoveHistory(t.Context(), s.ID))
+	}
 	c.Close()
 	rig.Eventually(t, 10*time.Second, func() error {
 		if left := slices.DeleteFunc(holdings(homeDir, tmp), func(h string) bool { return slices.Contains(before, h) }); len(left) > 0 {
