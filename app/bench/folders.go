@@ -17,7 +17,7 @@ import (
 
 const (
 	folderFiles  = 20_000
-	folderRounds = 3
+	folderRounds = 2 // one in each order
 )
 
 // measureFolders times a share and a full comparison beside tar. A comparison
