@@ -89,7 +89,7 @@ func TestATimelineOutlivesItsSandbox(t *testing.T) {
 	s.call(s.agent, "DELETE /v1/sandboxes/mine", "").is(t, "deleting", 204)
 	s.call(s.owner, "GET /v1/history", "").is(t, "the history", 200, mineID, `"name":"Mine"`, `"timeline":true`)
 	timeline := "GET /v1/sandboxes/" + strings.ToUpper(mineID) + "/timeline?wait_ms=60000"
-	s.call(s.owner, timeline, "").is(t, "by ID", 200, `"summary":"Deleted"`, `"deleted":true`)
+	s.call(s.owner, timeline, "").is(t, "by ID", 200, `"actor":"agent","summary":"Deleted"`, `"deleted":true`)
 	s.call(s.owner, timeline+"&after=99", "").is(t, "waiting for more", 200, `"events":[]`)
 	s.call(s.agent, timeline, "").is(t, "as an agent", 403)
 	s.call(s.owner, "PUT /v1/sandboxes/"+mineID+"/takeover", "").is(t, "taking over", 404)

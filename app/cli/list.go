@@ -129,6 +129,9 @@ func remark(s *client.Sandbox) string {
 	if s.Held {
 		return "Held after an alert, until you resume it."
 	}
+	if s.TakenOver && s.StopReason == "" {
+		return "Taken over: agents wait until you hand it back."
+	}
 	return s.StopReason
 }
 

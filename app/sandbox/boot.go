@@ -39,7 +39,7 @@ func (s *Sandbox) boot(c *claim) error {
 		s.failed(fault.From(err))
 		return err
 	}
-	s.noteLife("", "Started", "")
+	s.noteLife(s.asker, "Started", "")
 	s.change(func() { s.run, s.phase, s.progress, s.idle = r, client.Ready, nil, 0 })
 	s.log.Info("ready", "after", time.Since(began).Round(time.Millisecond))
 	s.m.work.Go(func() { s.watch(r) })

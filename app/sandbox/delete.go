@@ -12,7 +12,7 @@ import (
 // Delete returns when the sandbox's process and files are gone. It also cancels
 // a boot. Once begun, it goes on even if ctx ends.
 func (s *Sandbox) Delete(ctx context.Context) error {
-	if err := s.beginDelete(reasonDeleted); err != nil {
+	if err := s.beginDelete(actorOf(ctx), reasonDeleted); err != nil {
 		return err
 	}
 	select {
@@ -23,7 +23,7 @@ func (s *Sandbox) Delete(ctx context.Context) error {
 	}
 }
 
-func (s *Sandbox) beginDelete(reason string) error {
+func (s *Sandbox) beginDelete(actor, reason string) error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
 	switch {
@@ -41,11 +41,11 @@ func (s *Sandbox) beginDelete(reason string) error {
 	defer s.m.mu.Unlock()
 	s.deleting = true
 	s.end(fault.New(fault.Cancelled, "Sandbox %s is gone. %s", s.rec.Name, reason))
-	s.m.work.Go(func() { s.destroy(reason) })
+	s.m.work.Go(func() { s.destroy(actor, reason) })
 	return nil
 }
 
-func (s *Sandbox) destroy(reason string) {
+func (s *Sandbox) destroy(actor, reason string) {
 	s.turn <- struct{}{}
 	defer s.endTurn()
 	if r := s.running(); r != nil {
@@ -58,7 +58,7 @@ func (s *Sandbox) destroy(reason string) {
 	}
 	s.m.capacity.release(s.id)
 	s.log.Info("deleted", "reason", reason)
-	s.noteLife("", "Deleted", reason)
+	s.noteLife(actor, "Deleted", reason)
 	s.afterDelete()
 
 	s.m.mu.Lock()
@@ -75,7 +75,7 @@ func (s *Sandbox) destroy(reason string) {
 // quit ends the sandbox along with the daemon.
 func (s *Sandbox) quit() {
 	if !s.record().Persistent {
-		_ = s.beginDelete(reasonWentAlong) // Only a record can fail to go, and it has none.
+		_ = s.beginDelete("", reasonWentAlong) // Only a record can fail to go, and it has none.
 	}
 	s.saving.Lock()
 	s.end(errQuitting)

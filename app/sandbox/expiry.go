@@ -69,7 +69,7 @@ func (s *Sandbox) expire(now time.Time) {
 	if s.record().OnExpire == settings.ExpireSuspend {
 		err = s.suspendIfDue(now)
 	} else if reason := s.stillDue(now); reason != "" {
-		err = s.beginDelete(reason)
+		err = s.beginDelete("", reason)
 	}
 	if err != nil && s.life.Err() == nil {
 		s.log.Error("cannot expire the sandbox", "error", err)

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"belljar/app/client"
@@ -22,6 +23,14 @@ func (s *Sandbox) Note(event client.TimelineEvent) {
 	if event.Kind == client.KindAlert {
 		s.raise(event)
 	}
+}
+
+type actorKey struct{}
+
+// actorOf is the name of the caller for whom Access made ctx, if it did.
+func actorOf(ctx context.Context) string {
+	name, _ := ctx.Value(actorKey{}).(string)
+	return name
 }
 
 func (s *Sandbox) noteLife(actor, summary, reason string) {

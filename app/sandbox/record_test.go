@@ -83,7 +83,8 @@ const stored = `{
   "on_expire": "delete",
   "stop_reason": "It fell over.",
   "failed": true,
-  "held": true
+  "held": true,
+  "taken_over": true
 }`
 
 var owner = &tokens.Caller{ID: tokens.OwnerID, Owner: true}
@@ -136,9 +137,12 @@ func TestTheStoredFormatAndTheAPIsForm(t *testing.T) {
 		`"expires_at":"2999-01-01T00:00:00Z","on_expire":"delete","idle_s":600,"cpus":2,"memory_mb":2048,"disk_gb":20,` +
 		`"screen":{"width":1280,"height":800},"labels":{"team":"a"},"capabilities":[],"agents":true,` +
 		`"profile":"work","network":{"default":"ask","allow":["a.test"]},"secrets":["api"],"folders":[{"path":"/taxes","read_only":true}],` +
-		`"record":true,"taken_over":false,"refused":["b.test:443"],"held":true,"warnings":[]}`
+		`"record":true,"taken_over":true,"refused":["b.test:443"],"held":true,"warnings":[]}`
 	if got, _ := json.Marshal(s.View()); string(got) != view {
 		t.Errorf("it reads back as %s", got)
+	}
+	if s.Untaken().Err() == nil {
+		t.Error("its takeover did not outlast the daemon")
 	}
 }
 

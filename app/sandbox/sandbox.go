@@ -32,6 +32,8 @@ type Sandbox struct {
 	goneErr error
 	// turn is full during a boot, a stop or any other change to its machine.
 	turn chan struct{}
+	// asker is who asked for that change, if anybody did. The turn guards it.
+	asker string
 	// saving orders changes to the record. It is taken before m.mu.
 	saving sync.Mutex
 	// marking orders the starts and ends of takeovers. It is taken before saving.

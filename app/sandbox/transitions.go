@@ -31,6 +31,7 @@ func (s *Sandbox) transition(ctx context.Context, step func() error) error {
 		return err
 	}
 	s.touch()
+	s.asker = actorOf(ctx)
 	done := make(chan error, 1)
 	s.m.work.Go(func() {
 		defer s.endTurn()
@@ -44,7 +45,10 @@ func (s *Sandbox) transition(ctx context.Context, step func() error) error {
 	}
 }
 
-func (s *Sandbox) endTurn() { <-s.turn }
+func (s *Sandbox) endTurn() {
+	s.asker = ""
+	<-s.turn
+}
 
 // unlessBooting is transition, but does not wait out a boot, which may take minutes.
 func (s *Sandbox) unlessBooting(ctx context.Context, step func() error) error {
@@ -93,7 +97,7 @@ func (s *Sandbox) control(r *run, do func(context.Context) error, suspended bool
 	switch {
 	case err == nil:
 		s.log.Info("changed", "suspended", suspended)
-		s.noteLife("", map[bool]string{true: "Suspended", false: "Resumed"}[suspended], "")
+		s.noteLife(s.asker, map[bool]string{true: "Suspended", false: "Resumed"}[suspended], "")
 	case s.life.Err() != nil:
 		return s.ended()
 	case ctx.Err() != nil:
@@ -203,7 +207,7 @@ func (s *Sandbox) reboot(next record) error {
 		s.m.capacity.restore(s.id, had)
 		return err
 	case r != nil:
-		s.noteLife("", "Restarting", "")
+		s.noteLife(s.asker, "Restarting", "")
 		s.shutDown(r, fault.New(fault.NotReady, "Sandbox %s is restarting.", next.Name).WithHint("Wait until its phase is ready."))
 	}
 	return s.boot(claim)
