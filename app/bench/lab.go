@@ -17,7 +17,7 @@ import (
 	"belljar/app/client"
 )
 
-const patience = 5 * time.Minute
+const patience = 3 * time.Minute
 
 //go:embed guest
 var scripts embed.FS

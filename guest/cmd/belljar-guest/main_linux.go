@@ -31,6 +31,9 @@ func main() {
 	if len(os.Args) != 2 || os.Getppid() != 1 {
 		log.Fatal("this program runs inside a Belljar sandbox, which starts it")
 	}
+	// The agent mostly passes small messages on. With a second processor, waking it
+	// for each one costs more than the work does.
+	runtime.GOMAXPROCS(1)
 	log.Fatal(serve(os.Args[1]))
 }
 
