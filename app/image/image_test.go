@@ -33,7 +33,7 @@ func bzImage(elf string) []byte {
 	kernel[setupSectorsAt] = 1
 	copy(kernel[headerMagicAt:], "HdrS")
 	binary.LittleEndian.PutUint32(kernel[payloadLengthAt:], uint32(len(payload)))
-	return append(kernel, payload...)
+	return slices.Concat(kernel, payload)
 }
 
 func tree(t *testing.T) io.Reader {

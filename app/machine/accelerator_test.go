@@ -44,7 +44,8 @@ func TestTheChoiceOfAccelerator(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, err := NewLauncher(Options{Images: store}).choose(context.Background(), named{}, bothWays, &image.Image{}, c.policy, nil)
-		if err == nil && got.Name != c.want || err != nil && !(fault.Is(err, fault.Unavailable) && len(c.want) > 3 && strings.Contains(err.Error(), c.want)) {
+		refused := fault.Is(err, fault.Unavailable) && len(c.want) > 3 && strings.Contains(err.Error(), c.want)
+		if chosen := err == nil && got.Name == c.want; !chosen && !refused {
 			t.Errorf("%+v: got %s, %v", c, got.Name, err)
 		}
 	}

@@ -37,7 +37,7 @@ func (d *Display) key(ctx context.Context, sym xproto.Keysym, down, exact bool) 
 	if exact && character {
 		defer d.suspendCapsLock()()
 	}
-	shift := p.shifted || d.shiftHeld() && !(exact && character)
+	shift := p.shifted || d.shiftHeld() && (!exact || !character)
 	d.withShift(shift, func() { d.fake(xproto.KeyPress, byte(p.code)) })
 	held[sym] = p.code
 	return nil

@@ -25,5 +25,5 @@ def part(colour, first):
 with open("page.html", "w", encoding="utf-8") as page:
     page.write(
         '<!doctype html><title>Field notes</title><body style="margin:0;font:16px/1.4 sans-serif;user-select:none"'
-        ' onmousedown="scrollTo(0, scrollY ? 0 : innerHeight)">' + part("#f00", 0) + part("#00f", 2)
+        ' onmousedown="window.scrollTo(0, scrollY ? 0 : innerHeight)">' + part("#f00", 0) + part("#00f", 2)
     )
