@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -86,7 +85,7 @@ func folderRows(f client.SharedFolder) [][]string {
 	if f.ReadOnly {
 		where += " (read-only)"
 	}
-	rows := [][]string{{"Folder", where}, {"Copied", fmt.Sprintf("%s, %d bytes", counted(f.Files, "file"), f.Bytes)}}
+	rows := [][]string{{"Folder", where}, {"Copied", counted(f.Files, "file") + ", " + counted(int(f.Bytes), "byte")}}
 	return append(rows, leftOutRows(f)...)
 }
 

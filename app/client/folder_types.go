@@ -46,7 +46,7 @@ type Change struct {
 	Kind      string `json:"kind" doc:"added, modified or deleted."`
 	Protected bool   `json:"protected" doc:"It can run by itself, and is applied only when named."`
 	Conflict  bool   `json:"conflict" doc:"It changed on the host too, and is applied only when named."`
-	Ignored   bool   `json:"ignored" doc:"The host's git ignores it, and it is applied only when named."`
+	Ignored   bool   `json:"ignored" doc:"Git ignores it, and it is applied only when named."`
 	Refused   bool   `json:"refused" doc:"It is never applied."`
 	Reason    string `json:"reason,omitempty" doc:"Why it has its marks, in plain words."`
 	Size      int64  `json:"size"`

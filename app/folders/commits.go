@@ -139,6 +139,8 @@ func (c *comparison) export(ctx context.Context, dir string, known []string) (it
 	req := wire.Exec{
 		Command: gitrepo.Export, Cwd: c.area.root() + "/" + dir, Stdin: []byte(stdin.String()),
 		TimeoutMS: exportTimeout.Milliseconds(), MaxOutput: int(max(c.h.room(0), 1)),
+		// Git obeys the agent's config, so during a takeover it waits for the last moment.
+		Owner: c.h.flushing.Load(),
 	}
 	out, in := io.Pipe()
 	defer out.Close()

@@ -16,6 +16,15 @@ func TestIgnoredPathsAreNotSelected(t *testing.T) {
 	s.equal(s.apply(changes).Applied, "[p/.gitignore p/kept.log p/new]")
 }
 
+func TestTheGuestsIgnoreFilesFoldOnlyNewFolders(t *testing.T) {
+	s := newScene(t, `mkdir old; echo 0 > old/a; echo build > .gitignore`)
+	s.share()
+	s.inGuest(`mkdir -p app/node_modules/x .vscode build; printf 'node_modules/\nold\nnote\n.vscode\n' > .gitignore
+		for f in app/node_modules/x/i.js app/i.js old/a old/b note .vscode/tasks.json build/o; do echo 1 > $f; done`)
+	s.lists(".gitignore modified", "app/node_modules/x/i.js added ignored", "build/o added ignored",
+		"app/i.js added", "old/a modified", "old/b added", "note added", ".vscode/tasks.json added protected")
+}
+
 func TestCommitsBecomeNewBranches(t *testing.T) {
 	s := newScene(t, repository+"; git branch belljar/box-main; git gc -q")
 	s.share()

@@ -12,8 +12,7 @@ import (
 	"belljar/app/gitrepo"
 )
 
-// gitView is what a judge has read of the host's own git files and links. The
-// guest's versions of them have no say.
+// gitView is what a judge has read of the host's own git files and links.
 type gitView struct {
 	// patterns are all that apply in a folder.
 	patterns map[string][]gitignore.Pattern
@@ -41,23 +40,31 @@ func (j *judge) patternsIn(dir string) []gitignore.Pattern {
 		return patterns
 	}
 	var patterns []gitignore.Pattern
-	var domain []string
 	if dir != "" {
-		patterns, domain = slices.Clip(j.patternsIn(parent(dir))), strings.Split(dir, "/")
+		patterns = slices.Clip(j.patternsIn(parent(dir)))
 	}
 	for _, name := range []string{".git/info/exclude", ".gitignore"} {
 		var text strings.Builder
 		_, _ = j.host.current(path.Join(dir, name), &text)
-		for line := range strings.Lines(strings.TrimPrefix(text.String(), "\ufeff")) {
-			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
-				patterns = append(patterns, gitignore.ParsePattern(line, domain))
-			}
-		}
+		patterns = append(patterns, parseIgnores(text.String(), dir)...)
 	}
 	if j.patterns == nil {
 		j.patterns = map[string][]gitignore.Pattern{}
 	}
 	j.patterns[dir] = patterns
+	return patterns
+}
+
+func parseIgnores(text, dir string) (patterns []gitignore.Pattern) {
+	var domain []string
+	if dir != "" {
+		domain = strings.Split(dir, "/")
+	}
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
+			patterns = append(patterns, gitignore.ParsePattern(line, domain))
+		}
+	}
 	return patterns
 }
 

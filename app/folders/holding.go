@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"belljar/app/client"
@@ -46,7 +47,10 @@ type Holding struct {
 	// turn is full while files go to or come from the guest. It is taken before
 	// mu, which is never held while waiting for a guest.
 	turn chan struct{}
-	mu   sync.Mutex
+	// flushing is true while the guest is about to stop.
+	flushing atomic.Bool
+
+	mu sync.Mutex
 	state
 }
 

@@ -44,6 +44,7 @@ type judge struct {
 	tried bool
 	host  *hostFolder // nil if it is gone
 	gitView
+	guestIgnores
 }
 
 func (h *Holding) newJudge(a *area) *judge { return &judge{h: h, area: a} }
@@ -83,7 +84,7 @@ func (j *judge) judge(p string, base, after item) entry {
 		e.Protected = true
 		e.explain("It is " + what + ".")
 	}
-	if e.Ignored = j.ignoredAt(p) != ""; e.Ignored {
+	if e.Ignored = j.ignoredAt(p) != "" || j.inNewIgnoredFolder(p); e.Ignored {
 		e.explain("Git ignores it.")
 	}
 	if refusal != "" {

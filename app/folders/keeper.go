@@ -49,12 +49,21 @@ func (k *Keeper) newLease(id string, note func(client.TimelineEvent)) *lease {
 
 func (k *Keeper) opened(s *sandbox.Sandbox) {
 	k.mu.Lock()
-	l := k.newLease(s.ID(), s.Note)
+	l := k.newLease(s.ID(), func(e client.TimelineEvent) { s.Note(discreet(s, e)) })
 	l.listed = true
 	k.mu.Unlock()
 	if h, err := l.load(); err == nil {
 		h.Sandbox = s.View().Name
 	}
+}
+
+// discreet leaves out the names of files that change during a takeover, which
+// the person may have typed.
+func discreet(s *sandbox.Sandbox, e client.TimelineEvent) client.TimelineEvent {
+	if e.Kind == client.KindFile && e.Actor == client.ActorGuest && s.Untaken().Err() != nil {
+		e.Path, e.Summary = "", "Changed files during a takeover, held for review"
+	}
+	return e
 }
 
 // With lends the holding area of the sandbox with this ID, which may be deleted.

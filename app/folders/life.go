@@ -36,7 +36,7 @@ func (k *Keeper) booted(ctx context.Context, s *sandbox.Sandbox, m *machine.Mach
 		l.unfollow()
 		// The boot's own percentage is near its end, and never goes back.
 		guest := guestOf(s, m, func(p client.Progress) {
-			s.Report(client.Progress{Step: fmt.Sprintf("%s (%d%%)", p.Step, p.Percent/10*10), Percent: 90 + p.Percent/10})
+			s.Report(client.Progress{Step: fmt.Sprintf("%s (%d%%)", p.Step, p.Percent/10*10), Percent: 95 + p.Percent/20})
 		})
 		for _, folder := range s.Grants().Folders {
 			if slices.ContainsFunc(h.Folders().Folders, func(f client.SharedFolder) bool { return f.Path == folder.Path }) {
@@ -69,6 +69,8 @@ func (k *Keeper) stopping(s *sandbox.Sandbox, m *machine.Machine) {
 
 // Flush is the last Sync before a guest stops.
 func (h *Holding) Flush(link *guestlink.Link) error {
+	h.flushing.Store(true)
+	defer h.flushing.Store(false)
 	failure := h.syncInTime(context.Background(), link)
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -1,6 +1,7 @@
 package folders
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -26,12 +27,11 @@ func (h *Holding) Refresh(ctx context.Context, guest Guest) (client.FolderList, 
 	if err := h.sync(ctx, guest.Link, everything); err != nil {
 		return client.FolderList{}, err
 	}
+	// A folder that is gone holds up no other.
 	for _, shared := range h.Folders().Folders {
-		if err := h.refresh(ctx, guest, shared); err != nil {
-			return client.FolderList{}, err
-		}
+		err = cmp.Or(err, h.refresh(ctx, guest, shared))
 	}
-	return h.Folders(), nil
+	return h.Folders(), err
 }
 
 func (h *Holding) refresh(ctx context.Context, guest Guest, shared client.SharedFolder) error {

@@ -143,7 +143,9 @@ func (s *scene) alerts() (paths []string) {
 	return paths
 }
 
-func (s *scene) set(limit, value string) { must(s, settings.Set(s.Home.Config(), "limits."+limit, value)) }
+func (s *scene) set(limit, value string) {
+	must(s, settings.Set(s.Home.Config(), "limits."+limit, value))
+}
 
 func (s *scene) sh(dir, script string) string {
 	s.Helper()

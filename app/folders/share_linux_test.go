@@ -3,8 +3,11 @@ package folders
 import (
 	"context"
 	"os"
+	"runtime"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"belljar/app/client"
 	"belljar/app/fault"
@@ -41,11 +44,14 @@ func TestWhatCannotBeCopiedIsListed(t *testing.T) {
 }
 
 func TestAnUnreadableFileIsListed(t *testing.T) {
-	if os.Geteuid() == 0 {
-		t.Skip("root reads everything")
+	s := newScene(t, `echo a > a; echo b > b; mkdir c; chmod 0 b c`)
+	if os.Geteuid() == 0 { // Root reads everything, so this thread, which ends with the test, becomes nobody.
+		s.onHost(`chown 65534 ../..; chown -R 65534 ..`)
+		runtime.LockOSThread()
+		must(t, unix.Setfsuid(65534))
+		defer func() { must(t, unix.Setfsuid(0)) }()
 	}
-	s := newScene(t, `echo a > a; echo b > b; chmod 0 b`)
-	s.equal(s.share().Skipped, "[{b It cannot be read: permission denied.}]")
+	s.equal(s.share().Skipped, "[{c It cannot be read: permission denied.} {b It cannot be read: permission denied.}]")
 }
 
 func TestBelljarsHomeIsNeverShared(t *testing.T) {

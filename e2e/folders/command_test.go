@@ -30,6 +30,9 @@ func TestTheReviewCommand(t *testing.T) {
 	belljar(t, 0, "review", "apply", "work/both.txt", "--overwrite")
 	f.has(files{"a.txt": "A\n", "both.txt": "guest\n", ".gitignore": "*.log\n"})
 	belljar(t, 0, "review", "undo")
+	contains(t, belljar(t, 0, "review", "apply", "work/"), "work/a.txt", "work/run.log")
+	f.has(files{"a.txt": "unseen\n", "both.txt": "host\n", "run.log": "x\n", ".gitignore": "*.log\n"})
+	belljar(t, 0, "review", "undo")
 	belljar(t, 0, "review", "discard", "work/run.log")
 
 	// In order: .mcp.json, a.txt and both.txt, then the download.

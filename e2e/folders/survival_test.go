@@ -5,6 +5,7 @@ package folders_test
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strconv"
 	"testing"
@@ -29,6 +30,23 @@ func (f *folder) create(req client.CreateRequest) {
 	s, err := daemon.Owner.Create(ctx, req)
 	must(f.t, err)
 	f.ref = s.ID
+}
+
+// This ends the sandbox that the other tests share.
+func TestChangesOutlastExpiry(t *testing.T) {
+	f := newFolder(t, "expiry", files{})
+	f.share()
+	f.run(`echo last > a.txt`)
+	belljar(t, 0, "lifetime", "box", "1s")
+	rig.Eventually(t, 30*time.Second, func() error {
+		if _, err := daemon.Owner.Get(t.Context(), f.ref); !client.IsCode(err, client.CodeNotFound) {
+			return errors.New("the sandbox has not expired")
+		}
+		return nil
+	})
+	f.apply(f.lists(files{"a.txt": "added"}))
+	f.has(files{"a.txt": "last\n"})
+	box = ""
 }
 
 func TestChangesOutlastACrashAndADelete(t *testing.T) {
@@ -69,31 +87,20 @@ func TestChangesOutlastACrashAndADelete(t *testing.T) {
 func TestAQuitDuringAReviewLosesNothing(t *testing.T) {
 	useOwnDaemon(t)
 	f := newFolder(t, "quit", files{"a.txt": "a"})
-	f.create(client.CreateRequest{})
+	f.git("init", "-b", "main")
+	f.create(client.CreateRequest{Name: "q"})
 	f.run(`echo reviewed > a.txt`)
 	reviewed := f.lists(files{"a.txt": "modified"})
-	f.run(`echo last > b.txt`)
+
+	// Neither a takeover nor a suspension keeps the last changes back.
+	must(t, daemon.Owner.TakeOver(t.Context(), f.ref))
+	tip := f.run(`echo last > b.txt; git add .; git -c user.name=A -c user.email=a@a.test commit -qm Last; git rev-parse HEAD`)
 	_, err := daemon.Owner.Suspend(t.Context(), f.ref)
 	must(t, err)
 	daemon.Restart(t)
 	f.apply(reviewed)
-	f.apply(f.lists(files{"b.txt": "added"}))
+	f.apply(f.lists(files{"b.txt": "added", ".git/refs/heads/belljar/q-main": "added"}))
+	contains(t, tip, f.git("rev-parse", "belljar/q-main"))
+	must(t, os.RemoveAll(f.dir+"/.git"))
 	f.has(files{"a.txt": "reviewed\n", "b.txt": "last\n"})
-}
-
-// This ends the sandbox that the other tests share.
-func TestChangesOutlastExpiry(t *testing.T) {
-	f := newFolder(t, "expiry", files{})
-	f.share()
-	f.run(`echo last > a.txt`)
-	belljar(t, 0, "lifetime", "box", "1s")
-	rig.Eventually(t, 30*time.Second, func() error {
-		if _, err := daemon.Owner.Get(t.Context(), f.ref); !client.IsCode(err, client.CodeNotFound) {
-			return errors.New("the sandbox has not expired")
-		}
-		return nil
-	})
-	f.apply(f.lists(files{"a.txt": "added"}))
-	f.has(files{"a.txt": "last\n"})
-	box = ""
 }

@@ -53,7 +53,7 @@ func (w *watcher) add(dir string) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	switch wd, err := unix.InotifyAddWatch(w.fd, path.Join(w.home, dir), mask|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW|unix.IN_EXCL_UNLINK); err { //nolint:errorlint // It comes straight from a system call.
+	switch wd, err := unix.InotifyAddWatch(w.fd, path.Join(w.home, dir), mask|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW|unix.IN_EXCL_UNLINK); err {
 	case nil:
 		w.dirs[int32(wd)] = dir
 	case unix.ENOSPC, unix.ENOMEM:
