@@ -12,6 +12,9 @@ import (
 const downloadRounds = 3
 
 func measureGuards(ctx context.Context, l *lab) ([]Result, error) {
+	if err := l.copyScripts(ctx); err != nil {
+		return nil, err
+	}
 	var results []Result
 	for i, part := range []struct {
 		name    string
@@ -36,15 +39,18 @@ func measureDownloads(ctx context.Context, l *lab) ([]Result, error) {
 		return nil, err
 	}
 	downloads := []struct {
-		name, args string
-		mib        int
-		target     float64
-		speeds     []float64
+		name, url string
+		with      func(ctx context.Context, url string, mib int) (float64, error)
+		mib       int
+		target    float64
+		speeds    []float64
 	}{
-		{name: "gate_download_vs_stream", args: "http://" + plainHost, mib: 200, target: 0.7},
-		{name: "gate_opened_tls_vs_stream", args: "https://" + openedHost, mib: 100, target: 0.5},
-		// The guest does not trust the origin itself. This shows what its own decryption costs.
-		{name: "gate_passed_tls_vs_stream", args: "--insecure --tls13-ciphers TLS_CHACHA20_POLY1305_SHA256 https://" + passedHost, mib: 100},
+		{name: "gate_download_vs_stream", url: "http://" + plainHost, with: l.drain, mib: 200, target: 0.7},
+		{name: "gate_opened_tls_vs_stream", url: "https://" + openedHost, with: l.drain, mib: 100, target: 0.5},
+		// This shows what the guest's own decryption costs.
+		{name: "gate_passed_tls_vs_stream", url: "https://" + passedHost, with: l.drain, mib: 100},
+		{name: "gate_curl_vs_stream", url: "http://" + plainHost, with: l.curl, mib: 200},
+		{name: "gate_curl_opened_tls_vs_stream", url: "https://" + openedHost, with: l.curl, mib: 50},
 	}
 	var raw []float64
 	for range downloadRounds {
@@ -54,7 +60,7 @@ func measureDownloads(ctx context.Context, l *lab) ([]Result, error) {
 		}
 		raw = append(raw, speed.ToGuest)
 		for i, d := range downloads {
-			speed, err := l.curl(ctx, d.args, d.mib)
+			speed, err := d.with(ctx, d.url, d.mib)
 			if err != nil {
 				return nil, err
 			}
@@ -68,9 +74,18 @@ func measureDownloads(ctx context.Context, l *lab) ([]Result, error) {
 	return results, nil
 }
 
+// drain returns the MiB/s of a reader that, like the stream's, only drops the bytes.
+func (l *lab) drain(ctx context.Context, url string, mib int) (speed float64, err error) {
+	out, err := l.run(ctx, fmt.Sprint("python3 download.py ", url, " ", mib))
+	if err == nil {
+		_, err = fmt.Sscan(out, &speed)
+	}
+	return speed, err
+}
+
 // curl returns the MiB/s of a download, from its first byte to its last.
-func (l *lab) curl(ctx context.Context, args string, mib int) (float64, error) {
-	out, err := l.run(ctx, fmt.Sprintf(`curl -fsS -o /dev/null -w '%%{size_download} %%{time_starttransfer} %%{time_total}' %s/bytes/%d`, args, mib))
+func (l *lab) curl(ctx context.Context, url string, mib int) (float64, error) {
+	out, err := l.run(ctx, fmt.Sprintf(`curl -fsS -o /dev/null -w '%%{size_download} %%{time_starttransfer} %%{time_total}' %s/bytes/%d`, url, mib))
 	if err != nil {
 		return 0, err
 	}
@@ -83,9 +98,6 @@ func (l *lab) curl(ctx context.Context, args string, mib int) (float64, error) {
 }
 
 func measureCrowd(ctx context.Context, l *lab) ([]Result, error) {
-	if err := l.copyScripts(ctx); err != nil {
-		return nil, err
-	}
 	out, err := l.run(ctx, fmt.Sprint("python3 crowd.py ", crowdSize))
 	if err != nil {
 		return nil, err

@@ -40,7 +40,7 @@ func trust(config wire.Network) error {
 		policy["NativeMessagingUserLevelHosts"] = false
 	}
 	encoded, err := json.Marshal(policy)
-	return errors.Join(err, replace(bundleFile, bundle), replace(localFile, local), replace(policyFile, encoded))
+	return errors.Join(err, replace(bundleFile, bundle), replace(localFile, local), replace(policyFile, encoded), orderCiphers())
 }
 
 // replace gives a file new content in one step, unless it has that already.

@@ -75,6 +75,10 @@ func (t *Tunnel) nextFrame() error {
 	if t.filled += n; err != nil {
 		return err
 	}
+	return t.takeHeader()
+}
+
+func (t *Tunnel) takeHeader() error {
 	t.filled = 0
 	kind, n, err := ReadHeader(bytes.NewReader(t.header[:]), MaxChunk)
 	switch {
@@ -90,6 +94,29 @@ func (t *Tunnel) nextFrame() error {
 		return fmt.Errorf("%w: frame kind %d in a tunnel", ErrProtocol, kind)
 	}
 	return nil
+}
+
+// ReadFrames is Read for bulk data. It takes all that has come, across frames, in
+// one read of the stream, and returns the parts of p that are data. Each read
+// must wait for a pause between two of the multiplexer's frames.
+func (t *Tunnel) ReadFrames(p []byte) (data net.Buffers, err error) {
+	t.reading.Lock()
+	defer t.reading.Unlock()
+	if t.ended {
+		return nil, io.EOF
+	}
+	n, err := t.stream.Read(p)
+	for p = p[:n]; len(p) > 0 && err == nil; p = p[n:] {
+		if n = min(len(p), t.left); n > 0 {
+			data, t.left = append(data, p[:n]), t.left-n
+			continue
+		}
+		n = copy(t.header[t.filled:], p)
+		if t.filled += n; t.filled == HeaderSize {
+			err = t.takeHeader()
+		}
+	}
+	return data, t.explain(err)
 }
 
 // AwaitClose blocks, once Read has returned io.EOF, until either side has closed.

@@ -111,7 +111,16 @@ func FuzzTunnel(f *testing.F) {
 	f.Add([]byte{byte(FrameData), 255, 255, 255, 255})
 	f.Add([]byte{byte(FrameClose), 0, 0, 0, 0})
 	f.Fuzz(func(t *testing.T, data []byte) {
-		_, err := io.ReadAll(NewTunnel(recorded{from: bytes.NewReader(data)}))
+		want, err := io.ReadAll(NewTunnel(recorded{from: bytes.NewReader(data)}))
+		var got bytes.Buffer
+		for tunnel, err := NewTunnel(recorded{from: bytes.NewReader(data)}), error(nil); err == nil; {
+			var parts net.Buffers
+			parts, err = tunnel.ReadFrames(make([]byte, 1+len(data)%9))
+			_, _ = parts.WriteTo(&got)
+		}
+		if !bytes.Equal(got.Bytes(), want) {
+			t.Errorf("ReadFrames gave %q and Read %q", &got, want)
+		}
 		if err == nil && !bytes.Contains(data, []byte{byte(FrameEnd), 0, 0, 0, 0}) {
 			t.Error("it ended cleanly with no FrameEnd")
 		}
