@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"time"
 
 	"belljar/app/client"
@@ -64,14 +65,15 @@ func measureDownloads(ctx context.Context, l *lab) ([]Result, error) {
 			if err != nil {
 				return nil, err
 			}
-			downloads[i].speeds = append(d.speeds, speed)
+			downloads[i].speeds = append(downloads[i].speeds, speed)
 		}
 	}
 	var results []Result
 	for _, d := range downloads {
 		results = append(results, share(d.name, median(d.speeds), median(raw), d.target))
 	}
-	return results, nil
+	opened, passed := median(downloads[1].speeds), median(downloads[2].speeds)
+	return append(results, share("gate_opened_vs_passed_tls", opened, passed, 0)), nil
 }
 
 // drain returns the MiB/s of a reader that, like the stream's, only drops the bytes.
@@ -107,47 +109,55 @@ func measureCrowd(ctx context.Context, l *lab) ([]Result, error) {
 	return []Result{compare("gate_connections_at_once", "connections", answered, crowdSize, answered/crowdSize, 1)}, err
 }
 
+// measureRules asks both lists about as many sites, so that only their length differs.
+// Asking about every site of the long one adds the misses of the processor's caches.
 func measureRules(context.Context, *lab) ([]Result, error) {
-	var few, many []float64
+	var times [3][]float64
 	for range 5 {
-		for count, times := range map[int]*[]float64{10: &few, 10_000: &many} {
-			ns, err := decisionTime(count)
+		for i, size := range []struct{ rules, asked int }{{10, 10}, {10_000, 10}, {10_000, 10_000}} {
+			ns, err := decisionTime(size.rules, size.asked)
 			if err != nil {
 				return nil, err
 			}
-			*times = append(*times, ns)
+			times[i] = append(times[i], ns)
 		}
 	}
-	return []Result{compare("decision_10000_rules_vs_10", "ns", median(many), median(few), median(few)/median(many), 0.5)}, nil
+	few, many, scattered := median(times[0]), median(times[1]), median(times[2])
+	return []Result{
+		compare("decision_10000_rules_vs_10", "ns", many, few, few/many, 0.5),
+		compare("decision_10000_sites_vs_10", "ns", scattered, few, few/scattered, 0),
+	}, nil
 }
 
-// decisionTime is the mean for a mix of hits and misses, spread over rules of every kind.
-func decisionTime(count int) (float64, error) {
+// decisionTime is the mean for hits and misses on rules of every kind, from all over the list.
+func decisionTime(count, asked int) (float64, error) {
+	site := func(n int) string { return fmt.Sprintf("site%05d.example", n) }
 	var network client.Network
+	for n := range count {
+		list := &network.Allow
+		if n%5 == 4 {
+			list = &network.Deny
+		}
+		*list = append(*list, fmt.Sprintf([]string{"%s", "*.%s", "%s:22", "GET %s/docs/*", "%s"}[n%5], site(n)))
+	}
 	hosts := make([]string, 10_000)
 	for i := range hosts {
-		n := i % count
-		site := fmt.Sprintf("site%05d.example", n)
-		rule := []string{site, "*." + site, site + ":22", "GET " + site + "/docs/*", site}[n%5]
-		hosts[i] = []string{site, "www." + site, "other-" + site}[i%3]
-		switch {
-		case i >= count:
-		case n%5 == 4:
-			network.Deny = append(network.Deny, rule)
-		default:
-			network.Allow = append(network.Allow, rule)
-		}
+		const stride = 1001
+		hosts[i] = []string{"", "www.", "other-"}[i%3] + site(i%asked*stride%count)
 	}
 	set, err := rules.Compile(network)
 	if err != nil {
 		return 0, err
 	}
-	const passes = 10
-	began := time.Now()
-	for range passes {
+	runtime.GC() // or the garbage of compiling would be collected meanwhile
+	// A pass is short, so the median is one that nothing interrupted.
+	passes := make([]float64, 21)
+	for i := range passes {
+		began := time.Now()
 		for _, host := range hosts {
 			set.DecideRequest(host, 443, "GET", "/docs/page")
 		}
+		passes[i] = float64(time.Since(began).Nanoseconds()) / float64(len(hosts))
 	}
-	return float64(time.Since(began).Nanoseconds()) / float64(passes*len(hosts)), nil
+	return median(passes), nil
 }

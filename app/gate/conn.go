@@ -53,7 +53,7 @@ type fromGuest struct {
 func (f fromGuest) Read(p []byte) (int, error) {
 	n, err := f.Conn.Read(p)
 	f.c.countUpload(n)
-	if err != nil && err != io.EOF && !errors.Is(err, os.ErrDeadlineExceeded) {
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrDeadlineExceeded) {
 		f.c.cancel()
 	}
 	return n, err

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 )
 
 const (
@@ -40,7 +41,7 @@ func readRecord(r io.Reader) ([]byte, error) {
 	if size == 0 || size > maxRecord {
 		return nil, errNotHello
 	}
-	record = append(record, make([]byte, size)...)
+	record = slices.Concat(record, make([]byte, size))
 	_, err := io.ReadFull(r, record[recordHeader:])
 	return record, err
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"html"
 	"io"
 	"net/url"
@@ -153,7 +154,7 @@ func (b *scrubbedBody) Read(p []byte) (int, error) {
 	for len(b.ready) == 0 && b.err == nil && len(p) > 0 {
 		var n int
 		n, b.err = b.from.Read(p)
-		b.ready = b.next(p[:n], b.err == io.EOF)
+		b.ready = b.next(p[:n], errors.Is(b.err, io.EOF))
 	}
 	n := copy(p, b.ready)
 	if b.ready = b.ready[n:]; len(b.ready) > 0 {

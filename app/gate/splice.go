@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"io"
 	"net"
 	"sync"
@@ -69,7 +70,7 @@ func relay(to io.Writer, from io.Reader) error {
 			}
 			bulkBuffers.Put(bulk)
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {

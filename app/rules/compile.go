@@ -16,8 +16,8 @@ import (
 type Set struct {
 	network client.Network
 	// A wildcard's key starts with its dot, so that a lookup need not build one.
-	entries map[Endpoint]*entry
-	routes  map[Endpoint]Endpoint
+	hosts  map[string]*hostRules
+	routes map[Endpoint]Endpoint
 }
 
 // Endpoint is a host from ParseHost and a port.
@@ -28,8 +28,11 @@ type Endpoint struct {
 
 func (e Endpoint) String() string { return Authority(e.Host, e.Port) }
 
-// otherPorts is the port under which a deny rule for a bare host is also kept.
-const otherPorts = 0
+// hostRules are those for one name or wildcard: with no port, and by port.
+type hostRules struct {
+	bare  entry
+	ports map[int]*entry
+}
 
 type entry struct{ allow, deny list }
 
@@ -82,7 +85,7 @@ func newSet(otherwise string) (*Set, error) {
 	if !slices.Contains([]string{client.NetworkDeny, client.NetworkAsk, client.NetworkAllow}, tidy) {
 		return nil, refusal("network default", otherwise, errors.New("it must be deny, ask or allow"))
 	}
-	return &Set{network: client.Network{Default: tidy}, entries: map[Endpoint]*entry{}, routes: map[Endpoint]Endpoint{}}, nil
+	return &Set{network: client.Network{Default: tidy}, hosts: map[string]*hostRules{}, routes: map[Endpoint]Endpoint{}}, nil
 }
 
 // Network is what was compiled, in its tidy spelling and without repeats.
@@ -124,31 +127,30 @@ func (s *Set) addReachable(rule Rule) error {
 }
 
 func (s *Set) addAllow(rule Rule) {
-	for _, port := range rule.ports() {
-		s.entry(rule, port).allow.add(rule, "the rule "+rule.String()+" allows it")
-	}
+	s.entry(rule).allow.add(rule, "the rule "+rule.String()+" allows it")
 }
 
 func (s *Set) addDeny(rule Rule) error {
-	ports := rule.ports()
-	if rule.Port == 0 && !rule.narrow() {
-		ports = append(ports, otherPorts)
-	}
-	for _, port := range ports {
-		s.entry(rule, port).deny.add(rule, "the rule "+rule.String()+" denies it")
-	}
+	s.entry(rule).deny.add(rule, "the rule "+rule.String()+" denies it")
 	return nil
 }
 
-func (s *Set) entry(rule Rule, port int) *entry {
-	key := Endpoint{rule.Host, port}
+func (s *Set) entry(rule Rule) *entry {
+	key := rule.Host
 	if rule.Wildcard {
-		key.Host = "." + key.Host
+		key = "." + key
 	}
-	if s.entries[key] == nil {
-		s.entries[key] = new(entry)
+	if s.hosts[key] == nil {
+		s.hosts[key] = new(hostRules)
 	}
-	return s.entries[key]
+	h := s.hosts[key]
+	if rule.Port == 0 {
+		return &h.bare
+	}
+	if h.ports[rule.Port] == nil {
+		put(&h.ports, rule.Port, new(entry))
+	}
+	return h.ports[rule.Port]
 }
 
 func (l *list) add(rule Rule, reason string) {

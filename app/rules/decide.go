@@ -65,8 +65,10 @@ func (s *Set) otherwise(host string, port int) Decision {
 		return Decision{Verdict: Allow, Reason: "its port is in host_ports"}
 	}
 	// Whoever denies a host does not mean to leave its other ports to the default.
-	for e := range s.matching(host, otherPorts) {
-		return Decision{Reason: e.deny.whole, ByDenyRule: true}
+	for h := range s.named(host) {
+		if h.bare.deny.whole != "" {
+			return Decision{Reason: h.bare.deny.whole, ByDenyRule: true}
+		}
 	}
 	switch {
 	case IsLocalhost(host):
@@ -113,11 +115,22 @@ func (s *Set) DecideRequest(host string, port int, method, path string) Decision
 	return d
 }
 
-// matching yields the entry for the host itself, and those of the wildcards above it.
+// matching yields the entries of named that hold for the port.
 func (s *Set) matching(host string, port int) iter.Seq[*entry] {
 	return func(yield func(*entry) bool) {
+		for h := range s.named(host) {
+			if e := h.ports[port]; e != nil && !yield(e) || IsWebPort(port) && !yield(&h.bare) {
+				return
+			}
+		}
+	}
+}
+
+// named yields the rules for the host itself, and those of the wildcards above it.
+func (s *Set) named(host string) iter.Seq[*hostRules] {
+	return func(yield func(*hostRules) bool) {
 		for key := host; key != ""; {
-			if e := s.entries[Endpoint{key, port}]; e != nil && !yield(e) {
+			if h := s.hosts[key]; h != nil && !yield(h) {
 				return
 			}
 			dot := strings.IndexByte(key[1:], '.')

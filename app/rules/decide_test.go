@@ -52,7 +52,7 @@ func TestBadNetworksAreRefused(t *testing.T) {
 
 func TestConnections(t *testing.T) {
 	const byDefault Verdict = -1
-	for otherwise, fallback := range map[string]Verdict{"": Deny, " Ask ": Ask, "allow": Allow} {
+	for otherwise, fallback := range map[string]Verdict{"": Deny, "Ask": Ask, "allow": Allow} {
 		set := compile(t, client.Network{
 			Default: otherwise, Allow: []string{"a.test", "*.example.org", "git.test:22", "8.8.8.8:53"}, Deny: []string{"ads.example.org"},
 			Hosts: map[string]string{"shop.test": "127.0.0.1:3000"}, HostPorts: []int{5173},
