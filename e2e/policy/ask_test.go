@@ -128,6 +128,31 @@ func (s *scene) terminalAsks(t *testing.T) {
 	s.belljar(t, "allow", "skipped.test:80", "--no")
 }
 
+func (s *scene) agentAsks(t *testing.T) {
+	ask := func(kind, subject string) string {
+		asked, err := s.Agent.RequestApproval(t.Context(), s.id, client.ApprovalRequest{Kind: kind, Subject: subject, Reason: "For the task"})
+		check(t, err)
+		return asked.ID
+	}
+	folder := filepath.Join(s.dir, "Taxes")
+	check(t, os.Mkdir(folder, 0o700))
+	check(t, os.WriteFile(filepath.Join(folder, "2026.txt"), []byte("figures"), 0o600))
+	id := ask(client.ApprovalFolder, "/")
+	s.belljar(t, "allow", id, "--folder", folder, "--read-only")
+	s.expect(t, "cat Shared/Taxes/2026.txt", "figures")
+	answered, err := s.Agent.Approval(t.Context(), s.id, id, 0)
+	check(t, err)
+	if answered.Outcome != "The folder is shared as ~/Shared/Taxes." {
+		t.Errorf("the agent reads %+v", answered)
+	}
+
+	s.belljar(t, "allow", ask(client.ApprovalTakeover, ""))
+	if _, err := s.Agent.Cursor(t.Context(), s.id); !client.IsCode(err, client.CodeTakenOver) {
+		t.Errorf("after a yes to a takeover: %v", err)
+	}
+	check(t, s.Owner.HandBack(t.Context(), s.id))
+}
+
 func (s *scene) thirdParties(t *testing.T) {
 	s.listen(t)
 	s.open(t, "http://shop.test/busy", "busy")

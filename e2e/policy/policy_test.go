@@ -33,6 +33,8 @@ const (
 type scene struct {
 	*rig.Rig
 	id, value string
+	// dir is on the host, and lasts through all steps.
+	dir string
 }
 
 func TestPolicy(t *testing.T) {
@@ -45,6 +47,7 @@ func TestPolicy(t *testing.T) {
 		{"nobody listens", s.nobodyListens},
 		{"a connection waits for its answer", s.connectionsWait},
 		{"belljar allow asks in a terminal", s.terminalAsks},
+		{"an agent asks for a folder and a takeover", s.agentAsks},
 		{"a secret is used", s.secretIsUsed},
 		{"apps work and ask for nothing", s.appsWork},
 		{"one answer covers a page's third parties", s.thirdParties},
@@ -61,11 +64,10 @@ func TestPolicy(t *testing.T) {
 }
 
 func setScene(t *testing.T) *scene {
-	s := &scene{value: "tok_" + rand.Text()}
-	dir := t.TempDir()
-	authority, err := gate.OpenAuthority(dir)
+	s := &scene{value: "tok_" + rand.Text(), dir: t.TempDir()}
+	authority, err := gate.OpenAuthority(s.dir)
 	check(t, err)
-	trusted := filepath.Join(dir, "trusted.pem")
+	trusted := filepath.Join(s.dir, "trusted.pem")
 	check(t, os.WriteFile(trusted, authority.PEM(), 0o600))
 	vault, err := authority.Certificate("vault.test")
 	check(t, err)

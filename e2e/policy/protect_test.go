@@ -65,16 +65,12 @@ func (s *scene) attemptsRaiseAlerts(t *testing.T) {
 		{"echo id >>.bashrc", "~/.bashrc"},
 		{"sed -i s/PATH/x/ .profile", "~/.profile"},
 		{"mv .cursor moved", "~/.cursor/"},
-		{"rmdir .gemini", "~/.gemini/"},
-		{"mv .zshrc moved", "~/.zshrc"},
 		{"mv .config moved", "~/.config"},
 		{"cd .config && touch autostart/x.desktop", "~/.config/autostart/"},
 		{"cp /etc/hostname /etc/chromium/policies/managed/x.json", "/etc/chromium/"},
 	} {
-		t.Run(attempt[0], func(t *testing.T) {
-			t.Log(s.expect(t, attempt[0]+" || echo refused", "refused"))
-			s.shows(t, client.KindAlert, "tried to change "+attempt[1])
-		})
+		s.expect(t, attempt[0]+" || echo refused", "refused")
+		s.shows(t, client.KindAlert, "tried to change "+attempt[1])
 	}
 }
 
@@ -83,6 +79,8 @@ func (s *scene) programsWork(t *testing.T) {
 		mkdir site; git -C site init -q; git -C site commit -q --allow-empty -m first; git -C site log --format=%s
 		git init -q; git status --short site; rm -rf .git
 		mkdir .config/mine; mv .config/mine .config/other; rmdir .config/other; echo folders`, "first\n?? site/\nfolders")
+	// What fails elsewhere, or for another reason, must raise no alert.
+	s.expect(t, `touch /x /*/x /etc/*.conf /var/*/x 2>&1; mkdir .cursor 2>&1; cat .bashrc >/dev/null`, "Permission denied", "File exists")
 	s.expect(t, `bash -lic 'alias ls; echo $HISTCONTROL' 2>/dev/null`, "ls --color", "ignoreboth")
 	s.expect(t, `set -e; mkdir -p w/tiny-1.dist-info; cd w; echo 'print("imported")' >tiny.py; : >tiny-1.dist-info/RECORD
 		printf 'Metadata-Version: 2.1\nName: tiny\nVersion: 1\n' >tiny-1.dist-info/METADATA

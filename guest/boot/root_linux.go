@@ -63,8 +63,9 @@ func switchRoot(platformName string) error {
 	if err := mountScratch(scratch); err != nil {
 		return err
 	}
+	// Without xino, files can share an inode number, by which the kernel's audit knows them.
 	mounts := []mount{{"overlay", "/new", "overlay", noPrivilege | unix.MS_NOATIME,
-		"lowerdir=/lower,upperdir=/scratch/upper,workdir=/scratch/work,redirect_dir=on"}}
+		"lowerdir=/lower,upperdir=/scratch/upper,workdir=/scratch/work,redirect_dir=on,xino=on"}}
 	for _, m := range kernelMounts {
 		mounts = append(mounts, mount{m.target, "/new" + m.target, "", unix.MS_MOVE, ""})
 	}
