@@ -19,7 +19,7 @@ import (
 	"github.com/jezek/xgb/xproto"
 )
 
-const screenWidth, screenHeight = 900, 500
+const screenWidth, screenHeight = 1100, 680
 
 // panelConfig is a panel that holds only a tray, in the top left corner.
 const panelConfig = `<channel name="xfce4-panel" version="1.0">
@@ -57,7 +57,7 @@ func newDesktop(t *testing.T) *desktop {
 	// The browser is the one stand-in: e2e/viewer tests the page in a real one.
 	d.write("xdg-open", "#!/bin/sh\n[ ! -e \"$HOME/no-browser\" ] && echo \"$1\" >>\"$HOME/opened\"\n")
 
-	display := ":" + d.firstLine("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "900x500x24")
+	display := ":" + d.firstLine("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "1100x680x24")
 	d.env = append(d.env, "DISPLAY="+display)
 	address := d.firstLine("dbus-daemon", "--session", "--nofork", "--print-address")
 	d.env = append(d.env, "DBUS_SESSION_BUS_ADDRESS="+address)
@@ -176,7 +176,7 @@ func (d *desktop) save(name string) {
 	if dir == "" {
 		return
 	}
-	time.Sleep(time.Second) // Only for the picture: let drawing finish.
+	time.Sleep(300 * time.Millisecond) // Only for the picture: let drawing finish.
 	file, err := os.Create(filepath.Join(dir, "tray-"+name+".png"))
 	must(d.t, err)
 	defer file.Close()

@@ -62,9 +62,12 @@ func reachable(t *testing.T, ticket, ref string) (routes []string) {
 func TestATicketReachesItsGrantsAndNothingElse(t *testing.T) {
 	viewing := []string{"POST S/viewer/sessions", "GET S/viewer/state", "GET S/viewer/screen"}
 	for req, granted := range map[client.ViewerLinkRequest][]string{
-		{}:                nil,
-		{ViewOnly: true}:  nil,
-		{Owner: true}:     nil,
+		{}:               nil,
+		{ViewOnly: true}: nil,
+		{Owner: true}: {
+			"GET S/timeline", "GET S/timeline/thumbnails/{thumbnail}", "GET S/timeline/verify", "GET S/timeline/export", "GET S/recording",
+			"PUT S/takeover", "DELETE S/takeover",
+		},
 		{Clipboard: true}: {"GET S/clipboard", "PUT S/clipboard"},
 		{Files: true}:     {"GET S/dir", "GET S/files", "PUT S/files", "DELETE S/files"},
 		{Terminal: true}:  {"GET S/terminal"},
@@ -72,6 +75,7 @@ func TestATicketReachesItsGrantsAndNothingElse(t *testing.T) {
 		ticket := ticketOf(newLink(t, daemon.Owner, shared(t), req))
 		require.ElementsMatch(t, slices.Concat(viewing, granted), reachable(t, ticket, shared(t)), "%+v", req)
 	}
+	require.NoError(t, daemon.Owner.HandBack(t.Context(), shared(t)))
 
 	other, err := daemon.Owner.CreateAsync(t.Context(), client.CreateRequest{MemoryMB: 512})
 	require.NoError(t, err)

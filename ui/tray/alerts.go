@@ -63,7 +63,7 @@ func (a *Alerts) add(ctx context.Context, event client.Event) {
 	alert.count += max(event.Count, 1)
 	alert.Detail, alert.When = clip(visible(last.Summary)), "At "+clock(event.Time, time.Now())
 	if reason := last.Reason; reason != "" && !strings.Contains(last.Summary, reason) {
-		alert.Detail += "\n" + clip(visible(reason))
+		alert.Detail += "\nWhy: " + clip(visible(reason))
 	}
 	if alert.count > 1 {
 		alert.When = count(alert.count, "time", "times") + ", last at " + clock(event.Time, time.Now())

@@ -62,6 +62,9 @@ func (a *Approvals) set(ctx context.Context, approvals []client.Approval, sandbo
 	for still < min(len(requests), len(a.shown)) && requests[still].sameAs(a.shown[still]) {
 		still++
 	}
+	if len(requests) < len(a.shown) { // A list that is scrolled down moves as a whole when it shrinks.
+		still = 0
+	}
 	a.waited, a.shown = waited, requests
 	a.unsteady(still)
 	if news {

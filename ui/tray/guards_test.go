@@ -206,7 +206,7 @@ func TestOnlyItsOwnTickPicksAMarkedChange(t *testing.T) {
 
 func TestAReviewSaysAsOfWhen(t *testing.T) {
 	now := time.Date(2026, 3, 2, 9, 30, 0, 0, time.UTC)
-	r := &Review{}
+	r := &Review{loaded: true}
 	r.picks.take(client.Changes{Revision: "1", AsOf: now, Live: true})
 	require.Contains(t, r.view(now).AsOf, "As of 09:30. ")
 	r.picks.take(client.Changes{Revision: "1", AsOf: now.Add(-10 * time.Hour)})
@@ -229,7 +229,7 @@ func TestAnyDiffFoldsToPlainLinesThatLoseNothing(t *testing.T) {
 			var whole string
 			for _, part := range Fold([]DiffLine{line}, columns) {
 				require.LessOrEqual(t, utf8.RuneCountInString(part.Text), columns)
-				require.True(t, utf8.ValidString(part.Text) && !strings.ContainsFunc(part.Text, func(r rune) bool { return !unicode.IsPrint(r) }), "%q", part.Text)
+				require.True(t, utf8.ValidString(part.Text) && !strings.ContainsFunc(part.Text, func(r rune) bool { return !unicode.IsGraphic(r) }), "%q", part.Text)
 				if line.Kind != LineNote {
 					part.Text = part.Text[2:]
 				}

@@ -45,6 +45,7 @@ type Review struct {
 
 	mu      sync.Mutex
 	picks   picks
+	loaded  bool
 	detail  *Detail
 	busy    bool
 	outcome Notice
@@ -74,7 +75,7 @@ func (r *Review) view(now time.Time) ReviewView {
 		Title: "Changes made in " + r.name, Rows: p.rows(), Detail: r.detail, Busy: r.busy, Outcome: r.outcome,
 		CanDiscard: len(p.Changes.Changes)+len(p.Downloads) > 0, CanUpdate: p.Live,
 	}
-	if p.Revision == "" {
+	if !r.loaded {
 		return view
 	}
 	view.Empty = "Nothing is waiting for review. Changes to shared folders, and the sandbox's downloads, appear here."
@@ -145,10 +146,13 @@ func (r *Review) look(path string) {
 // load lists the changes anew, and goes on looking at the same one if it can.
 func (r *Review) load(c *client.Client) error {
 	changes, err := c.Changes(r.ctx, r.command.Sandbox)
-	if err != nil {
+	if client.IsCode(err, client.CodeNotFound) { // Nothing is kept of a deleted sandbox once all is settled.
+		changes = &client.Changes{}
+	} else if err != nil {
 		return err
 	}
 	r.change(func() {
+		r.loaded = true
 		r.picks.take(*changes)
 		if r.detail != nil {
 			r.look(r.detail.Path)

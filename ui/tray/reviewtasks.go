@@ -37,7 +37,7 @@ func (r *Review) finish(work task, p *picks) {
 		}
 		return r.load(c)
 	})
-	if err != nil && !errors.Is(err, context.Canceled) && (outcome.Text == "" || !overtaken(err)) {
+	if err != nil && !errors.Is(err, context.Canceled) {
 		outcome = failureNotice(err)
 	}
 	r.change(func() { r.busy, r.outcome = false, outcome })
@@ -112,7 +112,6 @@ func (r *Review) Discard() {
 		if err := c.Discard(ctx, r.command.Sandbox, client.ApplyRequest{Revision: p.Revision}); err != nil {
 			return "", err
 		}
-		r.change(func() { r.picks.Changes.Changes, r.picks.Downloads, r.detail = nil, nil, nil })
 		return "Discarded " + what + ".", nil
 	})
 }

@@ -163,6 +163,9 @@ func (s *Setup) confirm(form SetupForm) {
 		}
 		err = s.tray.create(s.ctx, req)
 	}
+	if open, _ := s.tray.windows.Load(s.command); err != nil && open != s.window && !errors.Is(err, context.Canceled) {
+		s.tray.shell.Ask(failure("That did not work", err))
+	}
 	if err != nil {
 		s.change(func() {
 			if s.busy = false; !errors.Is(err, context.Canceled) {

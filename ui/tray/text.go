@@ -30,7 +30,7 @@ func oneLine(text string) string {
 func visible(text string) string {
 	var shown strings.Builder
 	for _, r := range text {
-		if unicode.IsPrint(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) {
+		if unicode.IsGraphic(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) {
 			shown.WriteRune(r)
 		} else {
 			fmt.Fprintf(&shown, "<%U>", r)

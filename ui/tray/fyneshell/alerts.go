@@ -41,7 +41,7 @@ func alertCard(model *tray.Alerts, alert tray.Alert) fyne.CanvasObject {
 	timeline := widget.NewButton("Show timeline", func() { model.ShowTimeline(alert) })
 	timeline.Hidden = alert.Gone
 	foot := container.NewBorder(nil, nil, nil, container.NewPadded(buttonRow(timeline)), container.NewVBox(layout.NewSpacer(), smallPrint(alert.When)))
-	return container.NewPadded(tinted(greyTint, tight(heading(alert.Title), paragraph(alert.Detail), foot)))
+	return card(tight(heading(alert.Title), paragraph(alert.Detail), foot))
 }
 
 // Notify is called off Fyne's thread, as it may wait for the desktop.

@@ -40,12 +40,12 @@ func buildApprovals(window fyne.Window, model *tray.Approvals) (fyne.CanvasObjec
 		shown, list.Objects = view.Requests, nil
 		kept := map[string]*requestCard{}
 		for _, request := range shown {
-			card := cards[request.Key]
-			if card == nil || !slices.Equal(card.request.Choices, request.Choices) {
-				card = newRequestCard(model, request)
+			c := cards[request.Key]
+			if c == nil || !slices.Equal(c.request.Choices, request.Choices) {
+				c = newRequestCard(model, request)
 			}
-			card.show(request)
-			kept[request.Key], list.Objects = card, append(list.Objects, card.box)
+			c.show(request)
+			kept[request.Key], list.Objects = c, append(list.Objects, c.box)
 		}
 		if cards, later.Text = kept, "Decide later"; len(shown) == 0 {
 			list.Objects, later.Text = []fyne.CanvasObject{nothing}, "Close"
@@ -90,7 +90,7 @@ func newRequestCard(model *tray.Approvals, request tray.Request) *requestCard {
 	}
 	body := container.New(layout.NewCustomPaddedVBoxLayout(0),
 		tight(heading(request.Title), c.lines), c.warning.Container, options, container.NewPadded(buttonRow(buttons...)))
-	c.box = container.NewPadded(tinted(greyTint, body))
+	c.box = card(body)
 	return c
 }
 

@@ -66,7 +66,9 @@ func newChangeRow(model *tray.Review) *changeRow {
 	r.check = widget.NewCheck("", func(picked bool) { model.Pick(r.row, picked) })
 	text := container.New(layout.NewCustomPaddedVBoxLayout(-2*theme.InnerPadding()), r.name, r.subtitle)
 	badge := container.New(layout.NewCustomPaddedLayout(0, 0, 0, 12), container.NewCenter(container.NewStack(r.badge, r.marks)))
-	r.content = container.NewStack(r.back, container.NewBorder(nil, nil, r.check, badge, text))
+	room := &canvas.Rectangle{}
+	room.SetMinSize(r.check.MinSize())
+	r.content = container.NewStack(r.back, container.NewBorder(nil, nil, container.NewStack(room, r.check), badge, text))
 	r.ExtendBaseWidget(r)
 	return r
 }
@@ -76,10 +78,10 @@ func (r *changeRow) CreateRenderer() fyne.WidgetRenderer { return widget.NewSimp
 func (r *changeRow) show(row tray.Row, current string) {
 	r.row = row
 	r.back.FillColor, r.badge.FillColor = color.Transparent, color.Transparent
-	switch {
-	case row.Path == "":
+	switch row.Path {
+	case "":
 		r.back.FillColor = greyTint
-	case row.Path == current:
+	case current:
 		r.back.FillColor = blueTint
 	}
 	if row.Marks != "" {
@@ -89,6 +91,6 @@ func (r *changeRow) show(row tray.Row, current string) {
 	}
 	r.name.Text, r.name.TextStyle.Bold = row.Name, row.Path == ""
 	r.subtitle.Text, r.marks.Text, r.check.Checked = row.Subtitle, row.Marks, row.Picked
-	enable(r.check, row.CanPick)
+	r.check.Hidden = !row.CanPick
 	r.content.Refresh()
 }

@@ -1,6 +1,8 @@
 package fyneshell
 
 import (
+	"sync/atomic"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/layout"
@@ -23,10 +25,17 @@ type pane[V any] struct {
 	window fyne.Window
 	draw   func(V)
 	gone   bool
+	// due is the view that waits to be drawn. Any goroutine may replace it.
+	due atomic.Pointer[V]
 }
 
-func (p *pane[V]) Draw(view V) {
+// Draw skips to the newest view if they come faster than they can be drawn.
+func (p *pane[V]) Draw(newest V) {
+	if p.due.Swap(&newest) != nil {
+		return
+	}
 	p.whileOpen(func() {
+		view := *p.due.Swap(nil)
 		if p.window != nil {
 			p.draw(view)
 			return

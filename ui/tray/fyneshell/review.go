@@ -17,11 +17,11 @@ import (
 func (s *shell) ReviewWindow(model *tray.Review) tray.Window[tray.ReviewView] {
 	return &pane[tray.ReviewView]{
 		shell: s, title: "Review – Belljar", size: fyne.NewSize(980, 620), closed: model.Closed,
-		build: func(fyne.Window) (fyne.CanvasObject, func(tray.ReviewView)) { return buildReview(model) },
+		build: func(window fyne.Window) (fyne.CanvasObject, func(tray.ReviewView)) { return buildReview(window, model) },
 	}
 }
 
-func buildReview(model *tray.Review) (fyne.CanvasObject, func(tray.ReviewView)) {
+func buildReview(window fyne.Window, model *tray.Review) (fyne.CanvasObject, func(tray.ReviewView)) {
 	title, asOf, outcome, warning := heading(""), paragraph(""), paragraph(""), newWarning("")
 	empty := &widget.Label{Alignment: fyne.TextAlignCenter, Wrapping: fyne.TextWrapWord}
 	changes, detail := newChangeList(model), newDetailPane()
@@ -36,7 +36,7 @@ func buildReview(model *tray.Review) (fyne.CanvasObject, func(tray.ReviewView)) 
 
 	tools := container.NewVBox(buttonRow(update, reload))
 	head := container.NewVBox(container.NewBorder(nil, nil, nil, tools, tight(title, asOf)), warning.Container, widget.NewSeparator())
-	foot := container.NewVBox(widget.NewSeparator(), outcome, buttonRow(discard, undo, layout.NewSpacer(), save, apply))
+	foot := container.NewVBox(widget.NewSeparator(), outcome, buttonRow(widget.NewButton("Close", window.Close), discard, undo, layout.NewSpacer(), save, apply))
 	content := container.NewBorder(head, foot, nil, nil, split, container.NewVBox(layout.NewSpacer(), empty, layout.NewSpacer()))
 
 	return content, func(view tray.ReviewView) {

@@ -24,6 +24,11 @@ func tinted(tint color.Color, content fyne.CanvasObject) *fyne.Container {
 	return container.NewStack(&canvas.Rectangle{FillColor: tint, CornerRadius: 8}, content)
 }
 
+func card(content fyne.CanvasObject) *fyne.Container {
+	outline := &canvas.Rectangle{StrokeColor: color.NRGBA{0x80, 0x88, 0x90, 0x70}, StrokeWidth: 1, CornerRadius: 8}
+	return container.NewPadded(container.NewStack(outline, container.NewPadded(content)))
+}
+
 // warning is a paragraph on amber, which shows only while it has text.
 type warning struct {
 	*fyne.Container

@@ -65,6 +65,7 @@ export class TimelinePanel implements Panel {
     this.scroller.addEventListener("wheel", (event) => event.deltaY < 0 && this.go(this.current), {
       passive: true,
     });
+    this.scroller.addEventListener("pointerdown", () => this.go(this.current));
     const controls = el(
       "div",
       { className: "controls" },
