@@ -135,19 +135,35 @@ func (a *Approvals) Closed() {
 
 // Answer answers a request as it was drawn, whatever has joined it since.
 func (a *Approvals) Answer(r Request, choice Choice, subdomains bool) {
+	if r.Steady || !choice.Allow {
+		a.begin([]Request{r}, client.Answer{Allow: choice.Allow, Scope: choice.Scope, Subdomains: subdomains && r.Subdomains != ""})
+	}
+}
+
+// RefuseAll says no to each of the requests, for as long as its sandbox lasts.
+func (a *Approvals) RefuseAll(requests []Request) {
+	a.begin(requests, client.Answer{Scope: refuse.Scope})
+}
+
+func (a *Approvals) begin(requests []Request, answer client.Answer) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.busy[r.Key] || choice.Allow && !r.Steady {
+	requests = slices.DeleteFunc(slices.Clone(requests), func(r Request) bool { return a.busy[r.Key] })
+	if len(requests) == 0 {
 		return
 	}
-	a.busy[r.Key] = true
+	var group []client.Approval
+	for _, r := range requests {
+		a.busy[r.Key], group = true, append(group, r.approvals...)
+	}
 	a.draw()
-	answer := client.Answer{Allow: choice.Allow, Scope: choice.Scope, Subdomains: subdomains && r.Subdomains != ""}
 	go func(ctx context.Context) {
-		outcome, err := a.answer(ctx, r.approvals, answer)
+		outcome, err := a.answer(ctx, group, answer)
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		delete(a.busy, r.Key)
+		for _, r := range requests {
+			delete(a.busy, r.Key)
+		}
 		if a.outcome = (Notice{Text: clip(oneLine(outcome))}); err != nil && !errors.Is(err, context.Canceled) {
 			a.outcome = failureNotice(err)
 		}
@@ -155,13 +171,6 @@ func (a *Approvals) Answer(r Request, choice Choice, subdomains bool) {
 		time.AfterFunc(linger, a.redraw)
 		a.draw()
 	}(a.ctx)
-}
-
-// RefuseAll says no to each of the requests, for as long as its sandbox lasts.
-func (a *Approvals) RefuseAll(requests []Request) {
-	for _, r := range requests {
-		a.Answer(r, refuse, false)
-	}
 }
 
 func (a *Approvals) answer(ctx context.Context, group []client.Approval, answer client.Answer) (outcome string, err error) {
@@ -201,7 +210,7 @@ func sumUp(outcomes []string) string {
 	case 1:
 		return outcomes[0]
 	}
-	return outcomes[0] + " The same goes for " + count(len(outcomes)-1, "more address", "more addresses") + "."
+	return outcomes[0] + " The same goes for " + count(len(outcomes)-1, "more request", "more requests") + "."
 }
 
 func (a *Approvals) giveFolder(ctx context.Context, c *client.Client, approval client.Approval, answer client.Answer) (outcome string, err error) {
