@@ -44,8 +44,8 @@ func (b box) testNothingIsRecorded(t *testing.T) {
 
 	person := b.viewer(t, b.Owner, client.ViewerLinkRequest{Owner: true, Clipboard: true, Terminal: true})
 	screen, terminal := person.screen(t), must(person.api.Terminal(patient(t), b.id, 80, 24))(t)
-	// An action whose thumbnail is still to be taken.
-	b.act(t, b.Agent, client.Action{Type: client.ActionMove}.At(5, 5))
+	// Its thumbnail is still to be taken, and its key would spoil the password.
+	b.act(t, b.Agent, client.Action{Type: client.ActionKeyDown, Key: "ctrl"})
 	require.NoError(t, person.api.TakeOver(t.Context(), b.id))
 	b.paint(t, red)
 	screen.typeText(t, password+"\n")
