@@ -15,6 +15,8 @@ type row struct {
 	// entry is nil for a separator.
 	entry   *systray.MenuItem
 	sandbox string
+	// shown is what the panel was last told.
+	shown tray.Item
 	// command is read by the goroutine that waits for clicks.
 	command atomic.Pointer[tray.Command]
 }
@@ -36,7 +38,8 @@ func syncRows(rows []*row, items []tray.Item, do func(tray.Command)) []*row {
 		if i >= kept {
 			rows = append(rows, newRow(item, do))
 		}
-		if rows[i].entry != nil {
+		// Each change has the panel read the whole menu again.
+		if rows[i].entry != nil && rows[i].shown != item {
 			rows[i].show(item)
 		}
 	}
@@ -61,6 +64,7 @@ func newRow(item tray.Item, do func(tray.Command)) *row {
 
 // show also tells the panel of a new row, which adding it does not.
 func (r *row) show(item tray.Item) {
+	r.shown = item
 	r.command.Store(&item.Command)
 	r.entry.SetTitle(label(item))
 	if item.Command == (tray.Command{}) {

@@ -68,6 +68,19 @@ func (s *shell) Show(menu tray.Menu) {
 		}
 		s.rows = syncRows(s.rows, menu.Items, s.do)
 		s.desktop.SetSystemTrayIcon(s.icons[menu.Mood])
+		time.AfterFunc(remindAfter, s.remind)
+	})
+}
+
+const remindAfter = 400 * time.Millisecond
+
+// remind has the panel read the menu once more. A GTK panel can be left with an
+// old one after a burst of changes.
+func (s *shell) remind() {
+	fyne.Do(func() {
+		if !s.exiting.Load() {
+			s.rows[0].show(s.rows[0].shown)
+		}
 	})
 }
 
