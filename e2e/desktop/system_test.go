@@ -80,7 +80,7 @@ func TestQEMUIsConfined(t *testing.T) {
 func TestChromiumKeepsItsOwnSandbox(t *testing.T) {
 	usePage(t)
 	act(t, key("ctrl+t"))
-	awaitWindow(t, "about:blank")
+	awaitWindow(t, "chrome://newtab")
 	act(t, text("chrome://sandbox\n"))
 	awaitWindow(t, "Sandbox Status")
 	rig.Eventually(t, patience, func() error {
@@ -98,7 +98,7 @@ func TestThePanelStartsEachApp(t *testing.T) {
 	for _, app := range []struct {
 		x              int
 		program, title string
-	}{{150, "pcmanfm", "user"}, {250, "mousepad", "Mousepad"}, {350, "lxterminal", "user@belljar"}, {60, "", "about:blank"}} {
+	}{{150, "pcmanfm", "user"}, {250, "mousepad", "Mousepad"}, {350, "lxterminal", "user@belljar"}, {60, "", "chrome://newtab"}} {
 		t.Run(app.title, func(t *testing.T) {
 			if app.program != "" {
 				shell(t, "pkill -x "+app.program+"; while pgrep -x "+app.program+"; do sleep .1; done")
