@@ -93,6 +93,13 @@ func TestCapsLockIsLeftAsItWas(t *testing.T) {
 	p.awaitText("aBCd")
 }
 
+func TestTextDoesNotOvertakeAShortcut(t *testing.T) {
+	usePage(t)
+	act(t, key("ctrl+l"), text("the whole address"), key("ctrl+a"), key("ctrl+c"))
+	awaitText(t, "the whole address", func() (string, error) { return daemon.Agent.Clipboard(t.Context(), box(t)) })
+	act(t, key("Escape"), key("Escape"))
+}
+
 func TestKeyNames(t *testing.T) {
 	p := usePage(t)
 	for _, name := range []string{"ctrl+a", "CTRL+A", "Control_L+a", "ctrl++", "Return", "enter", "pagedown", "Page_Down", "cmd", "super", "KP_5"} {

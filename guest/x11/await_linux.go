@@ -1,8 +1,11 @@
 package x11
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -15,6 +18,8 @@ import (
 const (
 	briefPatience = 3 * time.Second
 	longPatience  = 60 * time.Second
+	// shortcutPatience is what a guest that is never idle costs text after a shortcut.
+	shortcutPatience = 2 * time.Second
 	// mutePause stands in for the answer of an app that cannot be asked.
 	mutePause = 100 * time.Millisecond
 )
@@ -57,6 +62,26 @@ func (d *Display) awaitApp(ctx context.Context, patience time.Duration) error {
 		err = d.pingFocused(ctx)
 	}
 	return err
+}
+
+// awaitShortcut keeps text from overtaking a shortcut that moves the focus. A
+// browser asks the page's process about ctrl+l first, and answers pings meanwhile,
+// so the only sign that it is done is that no program has work left.
+func (d *Display) awaitShortcut(ctx context.Context) error {
+	if !d.input.shortcut {
+		return nil
+	}
+	d.input.shortcut = false
+	for deadline, calm := time.Now().Add(shortcutPatience), 0; calm < 2 && time.Now().Before(deadline); {
+		stat, err := os.ReadFile("/proc/stat")
+		if err := cmp.Or(err, sleep(ctx, 5*time.Millisecond)); err != nil {
+			return err
+		}
+		if calm++; !bytes.Contains(stat, []byte("procs_running 1\nprocs_blocked 0\n")) {
+			calm = 0
+		}
+	}
+	return nil
 }
 
 func (d *Display) pingFocused(ctx context.Context) error {

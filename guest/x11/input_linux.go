@@ -30,6 +30,8 @@ type inputState struct {
 	keys map[xproto.Keysym]xproto.Keycode
 	// clicked means that the window manager may not have moved the focus yet.
 	clicked bool
+	// shortcut means that an app may still be acting on a shortcut.
+	shortcut bool
 	// pressed means that this call has pressed a button already.
 	pressed bool
 }

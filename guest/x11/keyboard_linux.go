@@ -40,6 +40,8 @@ func (d *Display) key(ctx context.Context, sym xproto.Keysym, down, exact bool) 
 	shift := p.shifted || d.shiftHeld() && (!exact || !character)
 	d.withShift(shift, func() { d.fake(xproto.KeyPress, byte(p.code)) })
 	held[sym] = p.code
+	// From F1 to Hyper there are only function keys and modifiers.
+	d.input.shortcut = d.input.shortcut || sym >= symF1 && sym <= symHyperR && sym != symShiftL && sym != symShiftR
 	return nil
 }
 
@@ -55,6 +57,9 @@ func (d *Display) typeText(ctx context.Context, text string) error {
 	}
 	// What came before may still be moving the focus within the app.
 	if err := ignoreSilence(d.awaitApp(ctx, briefPatience)); err != nil {
+		return err
+	}
+	if err := d.awaitShortcut(ctx); err != nil {
 		return err
 	}
 	if err := d.loadKeymap(); err != nil {

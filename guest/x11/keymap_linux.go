@@ -21,9 +21,11 @@ const (
 	symEscape    xproto.Keysym = 0xff1b
 	symKeypad0   xproto.Keysym = 0xff80
 	symKeypadEnd xproto.Keysym = 0xffbd
+	symF1        xproto.Keysym = 0xffbe
 	symShiftL    xproto.Keysym = 0xffe1
 	symShiftR    xproto.Keysym = 0xffe2
 	symCapsLock  xproto.Keysym = 0xffe5
+	symHyperR    xproto.Keysym = 0xffee
 	symUnicode   xproto.Keysym = 0x01000000
 )
 
