@@ -34,6 +34,9 @@ type Status struct {
 	Accelerators []Accelerator
 	// Guests lists the operating systems that it can boot.
 	Guests []OS
+	// Supplies names the system that the back end brings along, in place of
+	// booting an image. It is set even when the back end is unavailable.
+	Supplies OS
 	// Version changes whenever a proof of an accelerator stops being valid.
 	Version string
 	Detail  string
@@ -76,6 +79,8 @@ type Spec struct {
 	MemoryMB    int
 	// Kernel is set for a guest that is booted directly.
 	Kernel *Kernel
+	// Agent is set for a system that the back end supplies, which has no disks.
+	Agent *Agent
 	// Root is the base disk, which is never written. For a Linux guest it is
 	// a raw ext4 image.
 	Root string
@@ -97,6 +102,14 @@ type Kernel struct {
 	ELF     string
 	Initrd  string
 	Cmdline string
+}
+
+// Agent is what a back end puts into a system that it supplies.
+type Agent struct {
+	// Program is the path of the guest agent.
+	Program string
+	// Boot is what the agent must know before there is a stream.
+	Boot []byte
 }
 
 // Machine is a running virtual machine. Its methods may be called concurrently.
@@ -130,6 +143,10 @@ const (
 	PoweredOff
 	// HostDiskFull means that the scratch disk could not be written.
 	HostDiskFull
+	// Closed means that the user closed the machine's own window.
+	Closed
+	// Misbehaved means that the back end ended a guest which abused its stream.
+	Misbehaved
 )
 
 // Exit describes the end of a machine.

@@ -30,6 +30,13 @@ func (l *Link) Await(ctx context.Context, stage wire.Stage) error {
 	return l.do(ctx, wire.OpReady, stage, nil, shortAnswer)
 }
 
+// Adapters names the guest's network interfaces that are up, loopback aside.
+func (l *Link) Adapters(ctx context.Context) ([]string, error) {
+	var names []string
+	err := l.do(ctx, wire.OpAdapters, nil, &names, shortAnswer)
+	return names, err
+}
+
 // Shutdown asks the guest to end its programs, flush its disk and power off.
 func (l *Link) Shutdown(ctx context.Context) error {
 	return l.do(ctx, wire.OpShutdown, nil, nil, shortAnswer)

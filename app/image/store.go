@@ -50,7 +50,8 @@ type Image struct {
 	// Sizes gives the length of each file, by name.
 	Sizes map[string]int64 `json:"sizes"`
 
-	dir string
+	dir      string
+	supplied bool
 }
 
 // Root is the path of the ext4 root disk.

@@ -51,6 +51,8 @@ type step struct {
 	wait    func(context.Context, *Machine) error
 }
 
+var systemNames = map[hypervisor.OS]string{hypervisor.Linux: "Linux", hypervisor.Windows: "Windows", hypervisor.MacOS: "macOS"}
+
 // desktopSteps follow the agent's first answer.
 var desktopSteps = []step{
 	{"Starting the display", 60, func(ctx context.Context, m *Machine) error { return m.link.Await(ctx, wire.StageDisplay) }},
@@ -78,7 +80,10 @@ func (l *Launcher) boot(ctx context.Context, c Config, then []step, progress fun
 	if err != nil {
 		return nil, err
 	}
-	first := step{"Starting Linux", 15, func(ctx context.Context, m *Machine) error { return m.join(ctx, c) }}
+	first := step{"Starting " + systemNames[hypervisor.OS(c.Image.OS)], 15, func(ctx context.Context, m *Machine) error { return m.join(ctx, c) }}
+	if c.Image.IsSupplied() {
+		then = append([]step{confirmNoAdapter}, then...)
+	}
 	for _, s := range append([]step{first}, then...) {
 		report(progress, s.name, s.percent)
 		err := s.wait(bounded, m)
@@ -125,6 +130,9 @@ func (l *Launcher) powerOn(ctx context.Context, c Config) (*Machine, error) {
 
 // Prepare writes the files of one boot, and describes the machine.
 func (l *Launcher) Prepare(ctx context.Context, b hypervisor.Backend, c Config, secret []byte) (hypervisor.Spec, error) {
+	if c.Image.IsSupplied() {
+		return l.prepareSupplied(c, secret)
+	}
 	agent, err := l.agentPath()
 	if err != nil {
 		return hypervisor.Spec{}, err
@@ -160,9 +168,13 @@ func (l *Launcher) agentPath() (string, error) {
 	if l.opts.Agent != "" {
 		return l.opts.Agent, nil
 	}
+	return installed("belljar-guest-linux-" + runtime.GOARCH)
+}
+
+// installed finds a guest agent that came with this program.
+func installed(name string) (string, error) {
 	self, err := os.Executable()
 	if err == nil {
-		name := "belljar-guest-linux-" + runtime.GOARCH
 		for _, dir := range []string{".", "../lib/belljar"} {
 			path := filepath.Join(filepath.Dir(self), dir, name)
 			if _, err = os.Stat(path); err == nil {

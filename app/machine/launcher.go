@@ -101,9 +101,13 @@ func (l *Launcher) place(ctx context.Context, runtime, imageName string) (hyperv
 	refusal := fault.New(fault.InvalidPlacement, "No runtime on this computer can run the %s image.", imageName).
 		WithHint("Valid images: %s.", strings.Join(image.Names(), ", "))
 	for _, b := range candidates {
-		if status := b.Probe(ctx); len(status.Accelerators) == 0 {
+		status := b.Probe(ctx)
+		if !suits(status, imageName) {
+			continue
+		}
+		if len(status.Accelerators) == 0 {
 			refusal = fault.New(fault.Unavailable, "%s", status.Detail).WithHint("%s", status.Hint)
-		} else if slices.Contains(status.Guests, guest) {
+		} else if status.Supplies != "" || slices.Contains(status.Guests, guest) {
 			return b, status, nil
 		}
 	}
@@ -144,7 +148,9 @@ func (l *Launcher) Plan(ctx context.Context, req PlanRequest, progress func(clie
 		return Plan{}, err
 	}
 	var img *image.Image
-	if req.Digest != "" {
+	if status.Supplies != "" {
+		img = image.Supplied(status.Supplies)
+	} else if req.Digest != "" {
 		img, err = l.opts.Images.Get(req.Digest)
 	} else {
 		img, err = l.opts.Images.Ensure(ctx, req.Image, func(p client.Progress) {

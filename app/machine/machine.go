@@ -28,6 +28,8 @@ var (
 		WithHint("Resume the sandbox to start it again with its files.")
 	poweredOff = fault.New(fault.GuestFailed, "The system inside the sandbox shut down or crashed.").
 			WithHint("Resume the sandbox to start it again with its files.")
+	closed = fault.New(fault.GuestFailed, "The sandbox's window was closed, which ends it.").
+		WithHint("Resume the sandbox to start it again.")
 	hung = fault.New(fault.GuestFailed, "The sandbox stopped answering, so it was stopped.").
 		WithHint("Resume the sandbox to start it again with its files.")
 )
@@ -64,6 +66,10 @@ func (m *Machine) awaitExit() {
 		m.fail(hostDiskFull)
 	case m.leaving.Load() || exit.Cause == hypervisor.Stopped:
 		m.fail(stopped)
+	case exit.Cause == hypervisor.Closed:
+		m.fail(closed)
+	case exit.Cause == hypervisor.Misbehaved:
+		_ = m.link.Violated(errors.New(exit.Log))
 	case exit.Cause == hypervisor.PoweredOff:
 		m.fail(poweredOff)
 	default:
