@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"log"
 	"runtime/debug"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -132,10 +133,12 @@ func (s *Server) dispatch(c *Call, req wire.Request) (err error) {
 	return handle(c, req.Args)
 }
 
-var errorKinds = []struct {
+type errorKind struct {
 	err  error
 	kind wire.ErrorKind
-}{
+}
+
+var errorKinds = []errorKind{
 	{fs.ErrNotExist, wire.NotFound},
 	{fs.ErrPermission, wire.Denied},
 	{syscall.EROFS, wire.Denied},
@@ -157,7 +160,7 @@ func describe(err error) *wire.Error {
 	if known, ok := errors.AsType[*wire.Error](err); ok {
 		return known
 	}
-	described := &wire.Error{Kind: wire.Failed, Message: err.Error() + "."}
+	described := &wire.Error{Kind: wire.Failed, Message: strings.TrimSuffix(err.Error(), ".") + "."}
 	for _, k := range errorKinds {
 		if errors.Is(err, k.err) {
 			described.Kind = k.kind

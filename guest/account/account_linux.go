@@ -1,4 +1,3 @@
-// Package account describes the desktop user of a Linux guest.
 package account
 
 import (

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"belljar/guest/wire"
 )
 
@@ -39,7 +37,7 @@ func Remove(_ context.Context, req wire.Remove) error {
 // List serves wire.OpList.
 func List(_ context.Context, req wire.List) (listing wire.Listing, err error) {
 	err = attempt("list", req.Path, func(path string) error {
-		dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
+		dir, err := openFolder(path)
 		if err != nil {
 			return err
 		}

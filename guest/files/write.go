@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
 	"belljar/guest/agent"
 	"belljar/guest/wire"
 )
@@ -48,7 +46,7 @@ func prepare(path string) (string, fs.FileMode, error) {
 		err = requireRegular(path, info)
 	}
 	if err == nil {
-		err = unix.Faccessat2(unix.AT_FDCWD, path, unix.W_OK, unix.AT_EACCESS)
+		err = checkWritable(path)
 	}
 	if err != nil {
 		return "", 0, err
@@ -106,12 +104,4 @@ func (f *frames) Read(p []byte) (int, error) {
 	n, err := f.in.Read(p[:min(len(p), f.left)])
 	f.left -= n
 	return n, err
-}
-
-func syncFolder(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -4,8 +4,6 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/sys/unix"
-
 	"belljar/guest/agent"
 	"belljar/guest/wire"
 )
@@ -50,7 +48,7 @@ func openRegular(path string) (*os.File, wire.FileInfo, error) {
 	if err != nil {
 		return nil, wire.FileInfo{}, err
 	}
-	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	f, err := os.OpenFile(path, readFlags, 0)
 	if err != nil {
 		return nil, wire.FileInfo{}, err
 	}
@@ -82,7 +80,7 @@ func send(w io.Writer, f *os.File, offset, length int64, block []byte) error {
 	for end := offset + length; offset < end; {
 		// Direct reads start and end on a page.
 		from := offset &^ (pageSize - 1)
-		n, err := unix.Pread(int(f.Fd()), block, from)
+		n, err := readAt(f, block, from)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,2 @@
+// Package account describes the desktop user of a guest.
+package account
