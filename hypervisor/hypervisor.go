@@ -77,12 +77,15 @@ type Spec struct {
 	Accelerator string
 	CPUs        int
 	MemoryMB    int
+	// ScreenWidth and ScreenHeight are for a guest whose display is the back end's.
+	ScreenWidth, ScreenHeight int
 	// Kernel is set for a guest that is booted directly.
 	Kernel *Kernel
 	// Agent is set for a system that the back end supplies, which has no disks.
+	// For one that boots from Root with an agent of its own, it has only Boot.
 	Agent *Agent
 	// Root is the base disk, which is never written. For a Linux guest it is
-	// a raw ext4 image.
+	// a raw ext4 image, and for a Windows guest a VHDX.
 	Root string
 	// Scratch is what Backend.Scratch returned.
 	Scratch string

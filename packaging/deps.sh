@@ -57,6 +57,8 @@ group_test() {
 	program git
 	program procps ps
 	program python3
+	program qemu-utils qemu-img
+	want e2fsprogs exists /sbin/debugfs
 	program xdotool
 	program xfce4-panel
 	program xvfb Xvfb

@@ -22,12 +22,12 @@ const (
 // The longest folder that holds a package decides. As with the go command, only
 // a name that ends in "/..." covers what is below it.
 var layout = map[string][]string{
-	"app":        {"app/...", "assets/...", "guest/wire", "hypervisor"},
+	"app":        {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/winhost"},
 	"app/client": {},
 	"app/cmd":    {"app/...", "assets/...", "guest/wire", "hypervisor/...", "ui/viewer", "vzmac/...", "winsandbox/..."},
 	"app/image":  {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/disk/..."},
 	"app/selftest": {
-		"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/conformance",
+		"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/conformance", "hypervisor/winhost",
 	},
 	"assets":                 {},
 	"e2e":                    {anything},
@@ -38,7 +38,7 @@ var layout = map[string][]string{
 	"packaging":              {anything},
 	"ui":                     {"ui/...", "app/client", "assets/..."},
 	"vzmac":                  {"vzmac/...", "hypervisor", "hypervisor/disk/..."},
-	"winsandbox":             {"winsandbox/...", "hypervisor", "hypervisor/disk/..."},
+	"winsandbox":             {"winsandbox/...", "hypervisor", "hypervisor/disk/...", "hypervisor/winhost"},
 }
 
 // confined names the only folder that may import each of these libraries. They

@@ -57,9 +57,16 @@ func start() (pid int, err error) {
 			return 0, err
 		}
 	}
-	agent, err := os.StartProcess("/proc/self/exe", []string{"belljar-guest", name}, &os.ProcAttr{
-		Env: []string{}, Files: []*os.File{config, os.Stdout, os.Stderr},
-	})
+	files := []*os.File{config, os.Stdout, os.Stderr}
+	if listen := platforms[name].listen; listen != nil {
+		listener, err := listen()
+		if err != nil {
+			return 0, err
+		}
+		defer func() { _ = listener.Close() }()
+		files = append(files, listener)
+	}
+	agent, err := os.StartProcess("/proc/self/exe", []string{"belljar-guest", name}, &os.ProcAttr{Env: []string{}, Files: files})
 	if err != nil {
 		return 0, err
 	}

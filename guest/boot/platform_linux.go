@@ -23,6 +23,8 @@ type Platform struct {
 	// Accept waits for the host, and returns a stream on which a blocked read
 	// or write ends when it is closed.
 	Accept func() (io.ReadWriteCloser, error)
+	// listen, if set, makes a file in process 1 that the agent gets as listenerFD.
+	listen func() (*os.File, error)
 }
 
 var platforms = map[string]Platform{
@@ -30,10 +32,20 @@ var platforms = map[string]Platform{
 		Disk:   func(role string) (string, error) { return findDevice("/sys/block/vd*/serial", role) },
 		Accept: acceptSerial,
 	},
+	"hyperv": {Disk: findSCSIDisk, Accept: acceptVsock, listen: listenVsock},
 }
 
-// FindPlatform returns the platform that the back end named.
-func FindPlatform(name string) (Platform, error) {
+// AgentPlatform returns the platform that the back end named. The agent calls
+// it before it starts any program, which must not inherit the listener.
+func AgentPlatform(name string) (Platform, error) {
+	p, err := findPlatform(name)
+	if p.listen != nil {
+		unix.CloseOnExec(listenerFD)
+	}
+	return p, err
+}
+
+func findPlatform(name string) (Platform, error) {
 	p, ok := platforms[name]
 	if !ok {
 		return p, fmt.Errorf("unknown platform %q", name)

@@ -48,7 +48,7 @@ func mountAll(mounts []mount) error {
 
 // switchRoot lays the scratch disk over the root disk, and moves into that.
 func switchRoot(platformName string) error {
-	platform, err := FindPlatform(platformName)
+	platform, err := findPlatform(platformName)
 	if err != nil {
 		return err
 	}

@@ -18,5 +18,8 @@ func EnsureRaw(path string, bytes int64) (err error) {
 	if err != nil || info.Size() >= bytes {
 		return err
 	}
+	if err := makeSparse(f); err != nil {
+		return err
+	}
 	return f.Truncate(bytes)
 }

@@ -26,6 +26,8 @@ type board struct {
 	emulatedCPU string
 	console     string
 	pvh         bool // it can boot an ELF kernel
+	// windows is set for the QEMU of a Windows host, which refuses some options.
+	windows bool
 }
 
 var boards = map[string]board{
@@ -47,35 +49,44 @@ var boards = map[string]board{
 // the stream, and no other device.
 func commandLine(b board, spec hypervisor.Spec) []string {
 	return slices.Concat(
-		confinement(),
+		confinement(b),
 		processors(b, spec),
 		kernel(b, spec),
-		rootDisk(spec.Root),
-		scratchDisk(spec.Scratch, spec.Disposable),
+		rootDisk(hostPath(spec.Root)),
+		scratchDisk(hostPath(spec.Scratch), spec.Disposable),
 		[]string{"-device", "virtio-rng-pci,max-bytes=4096,period=1000"},
 		channels(),
 	)
 }
 
-func confinement() []string {
-	return []string{
-		"-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot",
-		"-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny",
+func confinement(b board) []string {
+	args := []string{"-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot"}
+	if b.windows {
+		return args
 	}
+	return append(args, "-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny")
 }
 
 func processors(b board, spec hypervisor.Spec) []string {
 	accel, cpu := spec.Accelerator, "host"
-	if accel == tcg {
+	switch {
+	case accel == tcg:
 		accel, cpu = "tcg,thread=multi,tb-size=512", b.emulatedCPU
-	} else if b.pvh {
+	case accel == whpxUserspace:
+		accel, cpu = whpx+",kernel-irqchip=off", b.emulatedCPU
+	case accel == whpx && b.pvh:
+		cpu = b.emulatedCPU // On x86-64, older releases have no model "host" for WHPX.
+	case b.pvh:
 		// A guest has no use for a hypervisor of its own, which is much code to attack.
 		cpu += ",-vmx,-svm"
 	}
-	return []string{
-		"-name", "belljar-" + escape(spec.ID),
+	machine := b.machine
+	if !b.windows {
 		// Merged pages would let one guest learn what another holds.
-		"-machine", b.machine + ",mem-merge=off,dump-guest-core=off",
+		machine += ",mem-merge=off,dump-guest-core=off"
+	}
+	return []string{
+		"-name", "belljar-" + escape(spec.ID), "-machine", machine,
 		"-accel", accel, "-cpu", cpu,
 		"-smp", strconv.Itoa(spec.CPUs), "-m", strconv.Itoa(spec.MemoryMB),
 	}
@@ -93,7 +104,7 @@ func kernel(b board, spec hypervisor.Spec) []string {
 		// host is busy, which the kernel must not take for broken hardware.
 		cmdline += " mitigations=off no_timer_check tsc=reliable"
 	}
-	return []string{"-kernel", image, "-initrd", k.Initrd, "-append", cmdline}
+	return []string{"-kernel", hostPath(image), "-initrd", hostPath(k.Initrd), "-append", cmdline}
 }
 
 func rootDisk(path string) []string {

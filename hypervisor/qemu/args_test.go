@@ -45,6 +45,26 @@ func TestEveryMachineIsConfined(t *testing.T) {
 	}
 }
 
+func TestWindowsGetsOnlyOptionsThatItHas(t *testing.T) {
+	for _, c := range []struct{ arch, accelerator, want string }{
+		{"amd64", whpx, "-accel whpx -cpu qemu64,"},
+		{"amd64", whpxUserspace, "-accel whpx,kernel-irqchip=off -cpu qemu64,"},
+		{"arm64", whpx, "-accel whpx -cpu host "},
+	} {
+		b := boards[c.arch]
+		b.windows = true
+		line := strings.Join(commandLine(b, spec(c.accelerator)), " ")
+		if !strings.Contains(line, c.want) || !strings.Contains(line, "-nodefaults -no-user-config -nic none") {
+			t.Errorf("%+v: %s", c, line)
+		}
+		for _, option := range []string{"-sandbox", "dump-guest-core", "mem-merge", "mitigations=off"} {
+			if strings.Contains(line, option) {
+				t.Errorf("%+v has %s", c, option)
+			}
+		}
+	}
+}
+
 func TestAPathIsNeverAnOption(t *testing.T) {
 	got := values(commandLine(boards["amd64"], spec(tcg)), "-blockdev")
 	want := []string{

@@ -14,8 +14,11 @@ import (
 
 // The accelerators.
 const (
-	kvm = "kvm"
-	tcg = "tcg"
+	kvm  = "kvm"
+	whpx = "whpx"
+	// whpxUserspace leaves interrupts to QEMU, for the computers on which whpx hangs.
+	whpxUserspace = "whpx-userspace"
+	tcg           = "tcg"
 )
 
 // Backend is the "qemu" runtime.
@@ -35,14 +38,14 @@ func (b *Backend) Probe(ctx context.Context) hypervisor.Status {
 	if !known || !supported {
 		return hypervisor.Status{
 			Detail: "Belljar cannot run QEMU on this kind of computer.",
-			Hint:   "Use Linux on an x86-64 or ARM64 processor.",
+			Hint:   "Use Linux or Windows on an x86-64 or ARM64 processor.",
 		}
 	}
-	version, err := exec.CommandContext(ctx, board.program, "--version").Output()
+	version, err := exec.CommandContext(ctx, locate(board), "--version").Output()
 	if err != nil {
 		return hypervisor.Status{
 			Detail: "QEMU (" + board.program + ") is not installed, or does not run.",
-			Hint:   "Install it. On Debian and Ubuntu: `sudo apt install " + board.debianPackage + "`.",
+			Hint:   installHint(board),
 		}
 	}
 	title, _, _ := strings.Cut(string(version), "\n")
@@ -58,5 +61,5 @@ func (*Backend) Scratch(_ context.Context, dir string, bytes int64) (string, err
 	return path, disk.EnsureRaw(path, bytes)
 }
 
-// Reap has nothing to end: the kernel kills each QEMU when its parent dies.
+// Reap has nothing to end: the OS kills each QEMU when its parent dies.
 func (*Backend) Reap(context.Context, string) error { return nil }

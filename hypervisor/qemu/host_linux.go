@@ -35,10 +35,19 @@ func probeHardware(status *hypervisor.Status) {
 	}
 }
 
-// tieToParent has the kernel kill QEMU with its parent. Its own process group
+func locate(b board) string { return b.program }
+
+func installHint(b board) string {
+	return "Install it. On Debian and Ubuntu: `sudo apt install " + b.debianPackage + "`."
+}
+
+func hostPath(path string) string { return path }
+
+// startTied has the kernel kill QEMU with its parent. Its own process group
 // keeps a Ctrl-C from reaching it before the guest has been shut down.
-func tieToParent(cmd *exec.Cmd) {
+func startTied(cmd *exec.Cmd) (release func(), err error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+	return func() {}, cmd.Start()
 }
 
 // withSocketPath calls use with a short path to a socket, however long dir is.

@@ -1,8 +1,9 @@
-//go:build !linux
+//go:build !linux && !windows
 
 package qemu
 
 import (
+	"errors"
 	"os/exec"
 	"path/filepath"
 
@@ -14,7 +15,13 @@ const supported = false
 
 func probeHardware(*hypervisor.Status) {}
 
-func tieToParent(*exec.Cmd) {}
+func locate(b board) string { return b.program }
+
+func installHint(board) string { return "Install it." }
+
+func hostPath(path string) string { return path }
+
+func startTied(*exec.Cmd) (release func(), err error) { return nil, errors.ErrUnsupported }
 
 func withSocketPath(dir, name string, use func(path string) error) error {
 	return use(filepath.Join(dir, name))

@@ -34,14 +34,19 @@ var _ hypervisor.Pauser = (*machine)(nil)
 func (b *Backend) Start(ctx context.Context, spec hypervisor.Spec) (hypervisor.Machine, error) {
 	board, known := boards[b.arch]
 	if !known || !supported || spec.OS != hypervisor.Linux || spec.Kernel == nil {
-		return nil, fmt.Errorf("qemu boots Linux kernels on Linux hosts: %w", errors.ErrUnsupported)
+		return nil, fmt.Errorf("qemu boots Linux kernels on Linux and Windows hosts: %w", errors.ErrUnsupported)
+	}
+	board.windows = runtime.GOOS == "windows"
+	// A folder that no socket can be reached in would be waited on for good.
+	if err := withSocketPath(spec.Dir, monitorSocket, func(string) error { return nil }); err != nil {
+		return nil, err
 	}
 	m := &machine{dir: spec.Dir, done: make(chan struct{})}
 	m.monitor = newMonitor(func() { m.kill(hypervisor.HostDiskFull) })
 	m.removeSockets()
 
-	cmd := exec.Command(board.program, commandLine(board, spec)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = spec.Dir, &m.console, &m.messages
+	cmd := exec.Command(locate(board), commandLine(board, spec)...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = hostPath(spec.Dir), &m.console, &m.messages
 	cmd.Env = []string{} // The user's variables may hold keys.
 	started := make(chan error)
 	go m.run(cmd, started)
@@ -62,13 +67,13 @@ func (m *machine) run(cmd *exec.Cmd, started chan<- error) {
 	// The process is killed when the thread that started it ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	tieToParent(cmd)
-	err := cmd.Start()
+	release, err := startTied(cmd)
 	m.process = cmd.Process
 	started <- err
 	if err != nil {
 		return
 	}
+	defer release()
 	err = cmd.Wait()
 	poweredOff := m.monitor.finish()
 	m.removeSockets()

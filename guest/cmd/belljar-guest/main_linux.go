@@ -44,7 +44,7 @@ func init() { runtime.LockOSThread() }
 
 func serve(platformName string) error {
 	var config wire.Boot
-	platform, err := boot.FindPlatform(platformName)
+	platform, err := boot.AgentPlatform(platformName)
 	if err := errors.Join(err, json.NewDecoder(os.Stdin).Decode(&config), os.Stdin.Close()); err != nil {
 		return err
 	}

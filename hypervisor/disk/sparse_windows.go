@@ -1,0 +1,14 @@
+package disk
+
+import (
+	"os"
+
+	"golang.org/x/sys/windows"
+)
+
+// makeSparse keeps NTFS from setting the whole size of a file aside.
+func makeSparse(f *os.File) error {
+	var returned uint32
+	err := windows.DeviceIoControl(windows.Handle(f.Fd()), windows.FSCTL_SET_SPARSE, nil, 0, nil, 0, &returned, nil)
+	return os.NewSyscallError("making a disk sparse", err)
+}
