@@ -1,5 +1,5 @@
-// Package cli is the belljar command. Apart from serve, config and image build,
-// it is a plain client of the API.
+// Package cli is the belljar command. Apart from serve, config, setup and the
+// making of images, it is a plain client of the API.
 package cli
 
 import (
@@ -101,8 +101,9 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Guards:",
 		a.allowCommand(), a.networkCommand(), a.profileCommand(), a.secretCommand())
 	addGroup(root, "Belljar itself:",
-		a.serveCommand(), a.quitCommand(), a.doctorCommand(), a.eventsCommand(), a.tokenCommand(),
+		a.serveCommand(), a.quitCommand(), a.doctorCommand(), a.setupCommand(), a.eventsCommand(), a.tokenCommand(),
 		a.limitsCommand(), a.configCommand(), a.imageCommand(), a.selftestCommand(), a.benchCommand(), a.versionCommand())
+	root.AddCommand(elevatedCommand())
 	return root
 }
 

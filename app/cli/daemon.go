@@ -72,6 +72,9 @@ func diagnosis(r client.Runtime) [][]string {
 	if r.Hint != "" {
 		rows = append(rows, []string{"", "Hint: " + r.Hint})
 	}
+	if r.Auto != "" {
+		rows = append(rows, []string{"", "Auto: " + r.Auto})
+	}
 	return rows
 }
 

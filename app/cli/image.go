@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) imageCommand() *cobra.Command {
-	return parent("image", "List or build guest images",
+	return parent("image", "List, build or import guest images",
 		&cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the images in the store", Args: cobra.NoArgs, RunE: withDaemon(a.listImages)},
 		&cobra.Command{
 			Use:               "build [IMAGE]",
@@ -23,6 +23,13 @@ func (a *app) imageCommand() *cobra.Command {
 			RunE: func(cmd *cobra.Command, args []string) error {
 				return a.buildImage(cmd.Context(), append(args, "linux")[0])
 			},
+		},
+		&cobra.Command{
+			Use:               "import NAME FILE",
+			Short:             "Copy a generation-2 Windows VHDX into the store, for the hcs runtime; needs no daemon",
+			Args:              cobra.ExactArgs(2),
+			ValidArgsFunction: cobra.FixedCompletions([]string{"vhdx"}, cobra.ShellCompDirectiveFilterFileExt),
+			RunE:              func(cmd *cobra.Command, args []string) error { return a.importImage(cmd.Context(), args[0], args[1]) },
 		})
 }
 
@@ -42,17 +49,36 @@ func (a *app) listImages(ctx context.Context, c *client.Client, _ []string) erro
 	return a.table(list, rows)
 }
 
-func (a *app) buildImage(ctx context.Context, name string) error {
+func localImages() (*image.Store, error) {
 	h, err := home.Default()
+	if err != nil {
+		return nil, err
+	}
+	// The store would otherwise make the home, and not as a private folder.
+	return image.NewStore(h.Images()), h.Create()
+}
+
+func (a *app) importImage(ctx context.Context, name, path string) error {
+	store, err := localImages()
 	if err != nil {
 		return err
 	}
-	// The store would otherwise make the home, and not as a private folder.
-	if err := h.Create(); err != nil {
+	m := meter{app: a}
+	i, err := store.Import(ctx, name, path, m.report)
+	m.clear()
+	if err != nil {
+		return err
+	}
+	return a.result(client.Image{Name: i.Name, Digest: i.Digest}, "The image %s is imported (%s). Start it with `belljar up --image %[1]s`.", i.Name, shortDigest(i.Digest))
+}
+
+func (a *app) buildImage(ctx context.Context, name string) error {
+	store, err := localImages()
+	if err != nil {
 		return err
 	}
 	m := meter{app: a}
-	i, err := image.NewStore(h.Images()).Ensure(ctx, name, m.report)
+	i, err := store.Ensure(ctx, name, m.report)
 	m.clear()
 	if err != nil {
 		return err

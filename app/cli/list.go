@@ -68,6 +68,7 @@ func (a *app) showCommand() *cobra.Command {
 			{"Note", remark(s)},
 			{"Image", s.Image + " " + s.ImageDigest},
 			{"Runtime", s.Runtime + " " + s.Accelerator},
+			{"Why", s.RuntimeReason},
 			{"Isolation", isolation(s)},
 			{"Size", fmt.Sprintf("%d CPUs, %d MiB of memory, %d GiB of disk", s.CPUs, s.MemoryMB, s.DiskGB)},
 			{"Screen", fmt.Sprintf("%dx%d", s.Screen.Width, s.Screen.Height)},

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"belljar/app/daemon"
+	"belljar/app/elevation"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -15,6 +17,9 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Run the daemon in the foreground; other commands start it on demand",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if status, ran, err := elevation.Drop(); ran || err != nil {
+				return cmp.Or(err, error(exitStatus(status)))
+			}
 			return daemon.Run(cmd.Context(), daemon.Options{
 				Listen:   listen,
 				Backends: a.Backends,

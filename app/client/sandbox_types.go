@@ -59,6 +59,7 @@ type Sandbox struct {
 	Location         string            `json:"location"`
 	Kind             string            `json:"kind"`
 	Runtime          string            `json:"runtime"`
+	RuntimeReason    string            `json:"runtime_reason,omitempty" doc:"Why auto picked that runtime."`
 	Accelerator      string            `json:"accelerator"`
 	HardwareIsolated bool              `json:"hardware_isolated"`
 	OS               string            `json:"os"`
@@ -124,6 +125,7 @@ type Runtime struct {
 	HardwareIsolated bool   `json:"hardware_isolated"`
 	Detail           string `json:"detail"`
 	Hint             string `json:"hint"`
+	Auto             string `json:"auto,omitempty" doc:"For which images the runtime auto picks this one, and why."`
 }
 
 // Doctor says what this computer can run.

@@ -35,6 +35,9 @@ func (h Home) Create() error {
 	if err := os.MkdirAll(h.Dir(), 0o700); err != nil {
 		return fmt.Errorf("Belljar's home folder cannot be made: %w. Set BELLJAR_HOME to a folder that you can write", err)
 	}
+	if err := protectFolder(h.Dir()); err != nil {
+		return fmt.Errorf("Belljar's home folder cannot be kept from other users: %w. Set BELLJAR_HOME to a folder of your own on an NTFS drive", err)
+	}
 	return nil
 }
 
@@ -64,6 +67,9 @@ func (h Home) Secrets() string { return h.path("secrets.json") }
 
 // ViewerLinks is the file that holds the hashes of the viewer links' tickets.
 func (h Home) ViewerLinks() string { return h.path("viewer-links.json") }
+
+// Setup is the file that says what `belljar setup` has changed on this computer.
+func (h Home) Setup() string { return h.path("setup.json") }
 
 // Sandboxes holds one folder for each sandbox.
 func (h Home) Sandboxes() string { return h.path("sandboxes") }

@@ -27,7 +27,7 @@ func ReadText(path string) (string, error) {
 
 // WriteFile replaces a file in one step. Only the user can read the result.
 func WriteFile(path string, data []byte) error {
-	return atomicwriter.WriteFile(path, data, 0o600)
+	return Patiently(func() error { return atomicwriter.WriteFile(path, data, 0o600) })
 }
 
 // ReadJSON decodes a stored file whose "version" is at most newest.

@@ -116,7 +116,11 @@ func (s *Store) folder(digest string) string {
 }
 
 func (i *Image) check() error {
-	for _, name := range []string{rootFile, kernelFile, modulesFile, elfFile} {
+	names := []string{rootFile, kernelFile, modulesFile, elfFile}
+	if i.IsImported() {
+		names = []string{diskFile}
+	}
+	for _, name := range names {
 		size, listed := i.Sizes[name]
 		if !listed && name == elfFile {
 			continue
@@ -148,8 +152,12 @@ func (s *Store) List() ([]*Image, error) {
 	return images, nil
 }
 
-// Find returns the newest image built from today's recipe of that name, or nil.
+// Find returns the newest image of that name that was imported, or built from
+// today's recipe, or else nil.
 func (s *Store) Find(name string) (*Image, error) {
+	if img := s.Imported(name); img != nil {
+		return img, nil
+	}
 	recipe, err := loadRecipe(name)
 	if err != nil {
 		return nil, err

@@ -57,8 +57,11 @@ func (l *Launcher) choose(ctx context.Context, b hypervisor.Backend, status hype
 // Doctor says how each runtime would run a sandbox now.
 func (l *Launcher) Doctor(ctx context.Context, policy Policy) []client.Runtime {
 	runtimes := make([]client.Runtime, 0, len(l.opts.Backends))
+	reasons := l.explainAuto(ctx)
 	for _, b := range l.opts.Backends {
-		runtimes = append(runtimes, l.examine(ctx, b, policy))
+		r := l.examine(ctx, b, policy)
+		r.Auto = reasons[r.Name]
+		runtimes = append(runtimes, r)
 	}
 	return runtimes
 }

@@ -78,7 +78,7 @@ func (l *Launcher) boot(ctx context.Context, c Config, then []step, progress fun
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		return nil, err
+		return nil, inOwnWords(err)
 	}
 	first := step{"Starting " + systemNames[hypervisor.OS(c.Image.OS)], 15, func(ctx context.Context, m *Machine) error { return m.join(ctx, c) }}
 	if c.Image.IsSupplied() {
@@ -132,6 +132,9 @@ func (l *Launcher) powerOn(ctx context.Context, c Config) (*Machine, error) {
 func (l *Launcher) Prepare(ctx context.Context, b hypervisor.Backend, c Config, secret []byte) (hypervisor.Spec, error) {
 	if c.Image.IsSupplied() {
 		return l.prepareSupplied(c, secret)
+	}
+	if c.Image.IsImported() {
+		return l.prepareImported(c, secret)
 	}
 	agent, err := l.agentPath()
 	if err != nil {

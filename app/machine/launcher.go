@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"strings"
 
 	"belljar/app/client"
@@ -76,47 +75,6 @@ func (l *Launcher) Reap(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// Place names the runtime that can run an image. It builds and boots nothing.
-func (l *Launcher) Place(ctx context.Context, runtime, imageName string) (string, error) {
-	b, _, err := l.place(ctx, runtime, imageName)
-	if err != nil {
-		return "", err
-	}
-	return b.Name(), nil
-}
-
-func (l *Launcher) place(ctx context.Context, runtime, imageName string) (hypervisor.Backend, hypervisor.Status, error) {
-	var none hypervisor.Status
-	candidates, err := l.candidates(runtime)
-	if err != nil {
-		return nil, none, err
-	}
-	guest := hypervisor.OS(imageName)
-	if guest != hypervisor.Windows && guest != hypervisor.MacOS {
-		if err := image.CheckName(imageName); err != nil {
-			return nil, none, err
-		}
-		guest = hypervisor.Linux
-	}
-	refusal := fault.New(fault.InvalidPlacement, "No runtime on this computer can run the %s image.", imageName).
-		WithHint("Valid images: %s.", strings.Join(image.Names(), ", "))
-	for _, b := range candidates {
-		status := b.Probe(ctx)
-		if !suits(status, imageName) {
-			continue
-		}
-		if len(status.Accelerators) == 0 {
-			refusal = fault.New(fault.Unavailable, "%s", status.Detail).WithHint("%s", status.Hint)
-		} else if status.Supplies != "" || slices.Contains(status.Guests, guest) {
-			return b, status, nil
-		}
-	}
-	if ctx.Err() != nil {
-		return nil, none, context.Cause(ctx)
-	}
-	return nil, none, refusal
-}
-
 // Backend returns the back end of a Plan's runtime.
 func (l *Launcher) Backend(runtime string) (hypervisor.Backend, error) {
 	candidates, err := l.candidates(runtime)
@@ -143,10 +101,11 @@ func (l *Launcher) candidates(runtime string) ([]hypervisor.Backend, error) {
 
 // Plan gets the image, building it if need be, and picks the accelerator.
 func (l *Launcher) Plan(ctx context.Context, req PlanRequest, progress func(client.Progress)) (Plan, error) {
-	b, status, err := l.place(ctx, req.Runtime, req.Image)
+	placed, err := l.Place(ctx, req.Runtime, req.Image)
 	if err != nil {
 		return Plan{}, err
 	}
+	b, status := placed.backend, placed.status
 	var img *image.Image
 	if status.Supplies != "" {
 		img = image.Supplied(status.Supplies)

@@ -101,14 +101,14 @@ func (m *Manager) describe(ctx context.Context, order Order, config *settings.Co
 	if err != nil {
 		return rec, 0, err
 	}
-	runtime, err := m.launcher.Place(ctx, req.Runtime, req.Image)
+	placed, err := m.launcher.Place(ctx, req.Runtime, req.Image)
 	if err != nil {
 		return rec, 0, err
 	}
 	rec = record{
 		Version: recordVersion, ID: newID(), Name: req.Name, CreatedAt: time.Now().UTC(),
 		Maker: order.Caller.ID, Agents: req.Agents, Labels: req.Labels, Env: req.Env, Grants: grants,
-		Image: req.Image, Runtime: runtime, CPUs: req.CPUs, MemoryMB: req.MemoryMB, DiskGB: req.DiskGB,
+		Image: req.Image, Runtime: placed.Runtime, RuntimeReason: placed.Reason, CPUs: req.CPUs, MemoryMB: req.MemoryMB, DiskGB: req.DiskGB,
 		ScreenWidth: req.Screen.Width, ScreenHeight: req.Screen.Height,
 		Persistent: *req.Persistent, IdleS: *req.IdleS, ExpiresAt: deadline(*req.LifetimeS), OnExpire: req.OnExpire,
 	}

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"os"
 
 	"belljar/app/client"
 	"belljar/app/fault"
@@ -52,7 +51,7 @@ func (s *Sandbox) destroy(reason string) {
 		s.beforeStop(r, s.ended())
 		r.machine.Kill()
 	}
-	if err := os.RemoveAll(s.dir()); err != nil {
+	if err := home.RemoveAll(s.dir()); err != nil {
 		s.log.Error("cannot remove the sandbox's files", "error", err)
 		s.goneErr = home.WriteFailure(err).WithHint("The sandbox has stopped. Belljar removes its files when it next starts.")
 	}

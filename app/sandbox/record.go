@@ -37,6 +37,7 @@ type record struct {
 	ImageDigest      string `json:"image_digest"`
 	OS               string `json:"os"`
 	Runtime          string `json:"runtime"`
+	RuntimeReason    string `json:"runtime_reason,omitempty"`
 	Accelerator      string `json:"accelerator"`
 	HardwareIsolated bool   `json:"hardware_isolated"`
 	CPUs             int    `json:"cpus"`

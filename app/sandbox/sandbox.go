@@ -97,7 +97,7 @@ func (s *Sandbox) view() client.Sandbox {
 	r, g := s.rec, s.rec.Grants.clone()
 	v := client.Sandbox{
 		ID: r.ID, Name: r.Name, Location: local, Kind: "vm",
-		Runtime: r.Runtime, Accelerator: r.Accelerator, HardwareIsolated: r.HardwareIsolated,
+		Runtime: r.Runtime, RuntimeReason: r.RuntimeReason, Accelerator: r.Accelerator, HardwareIsolated: r.HardwareIsolated,
 		OS: r.OS, Image: r.Image, ImageDigest: r.ImageDigest,
 		Phase: s.phase, Progress: s.progress, Persistent: r.Persistent,
 		CreatedAt: r.CreatedAt, ExpiresAt: r.ExpiresAt, OnExpire: r.OnExpire, IdleS: r.IdleS,

@@ -30,7 +30,7 @@ func openTokenFile(path, name string) (*Caller, error) {
 		return nil, fmt.Errorf("%s does not hold a token of 20 characters or more, without spaces. Delete it, and a new one is made", path)
 	}
 	// A restore from a backup may have opened the file to other users.
-	if err := os.Chmod(path, 0o600); err != nil {
+	if err := home.ProtectFile(path); err != nil {
 		return nil, err
 	}
 	info, err := os.Stat(path)

@@ -5,11 +5,9 @@ import (
 	"os"
 
 	"belljar/app/cli"
-	"belljar/hypervisor"
-	"belljar/hypervisor/qemu"
 	"belljar/ui/viewer"
 )
 
 func main() {
-	os.Exit(cli.Main(cli.Options{Backends: []hypervisor.Backend{qemu.New()}, Viewer: viewer.Files()}))
+	os.Exit(cli.Main(cli.Options{Backends: backends(), Viewer: viewer.Files()}))
 }

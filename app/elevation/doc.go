@@ -1,0 +1,2 @@
+// Package elevation takes and gives up an administrator's rights on Windows.
+package elevation

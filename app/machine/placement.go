@@ -1,0 +1,78 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"belljar/app/fault"
+	"belljar/app/image"
+	"belljar/hypervisor"
+)
+
+// Placement is the runtime for an image.
+type Placement struct {
+	Runtime string
+	// Reason says why Auto picked it.
+	Reason string
+
+	backend hypervisor.Backend
+	status  hypervisor.Status
+}
+
+// Place finds the best runtime that can run an image. It builds and boots nothing.
+func (l *Launcher) Place(ctx context.Context, runtime, imageName string) (Placement, error) {
+	candidates, err := l.candidates(runtime)
+	if err != nil {
+		return Placement{}, err
+	}
+	guest, err := l.guestOf(imageName)
+	if err != nil {
+		return Placement{}, err
+	}
+	var refusal *fault.Error
+	var passedOver []string
+	for _, b := range candidates {
+		status := b.Probe(ctx)
+		if !suits(status, imageName) || len(status.Guests) > 0 && !slices.Contains(status.Guests, guest) {
+			continue
+		}
+		if len(status.Accelerators) == 0 {
+			refusal = cmp.Or(refusal, fault.New(fault.Unavailable, "%s", status.Detail).WithHint("%s", status.Hint))
+			passedOver = append(passedOver, b.Name()+" would be better, but is not available. "+status.Detail)
+			continue
+		}
+		p := Placement{Runtime: b.Name(), backend: b, status: status}
+		if runtime != b.Name() {
+			p.Reason = words(b.Name()+" is the best runtime here for the "+imageName+" image.", strings.Join(passedOver, " "))
+		}
+		return p, nil
+	}
+	if ctx.Err() != nil {
+		return Placement{}, context.Cause(ctx)
+	}
+	return Placement{}, cmp.Or(refusal, fault.New(fault.InvalidPlacement, "No runtime on this computer can run the %s image.", imageName).
+		WithHint("Valid images: %s.", strings.Join(image.Names(), ", ")))
+}
+
+func (l *Launcher) guestOf(imageName string) (hypervisor.OS, error) {
+	if guest := hypervisor.OS(imageName); guest == hypervisor.Windows || guest == hypervisor.MacOS {
+		return guest, nil
+	}
+	if img := l.opts.Images.Imported(imageName); img != nil {
+		return hypervisor.OS(img.OS), nil
+	}
+	return hypervisor.Linux, image.CheckName(imageName)
+}
+
+// explainAuto says, for each of Belljar's own images, which runtime Auto picks.
+func (l *Launcher) explainAuto(ctx context.Context) map[string]string {
+	reasons := map[string]string{}
+	for _, guest := range []hypervisor.OS{hypervisor.Linux, hypervisor.Windows} {
+		if p, err := l.Place(ctx, Auto, string(guest)); err == nil {
+			reasons[p.Runtime] = words(reasons[p.Runtime], p.Reason)
+		}
+	}
+	return reasons
+}
