@@ -13,24 +13,27 @@ import (
 	"belljar/app/machine"
 	"belljar/app/selftest"
 	"belljar/app/settings"
+	"belljar/hypervisor/winhost"
 )
 
 func (a *app) selftestCommand() *cobra.Command {
-	var runtime, output string
+	var runtime, output, hold string
 	cmd := &cobra.Command{
 		Use:   "selftest",
 		Short: "Boot a guest on each runtime, check it, and save a report with nothing private in it",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.selftest(cmd.Context(), strings.ToLower(strings.TrimSpace(runtime)), output)
+			return a.selftest(cmd.Context(), strings.ToLower(strings.TrimSpace(runtime)), output, hold)
 		},
 	}
 	cmd.Flags().StringVar(&runtime, "runtime", machine.Auto, "test only this `runtime`")
 	cmd.Flags().StringVarP(&output, "output", "o", "belljar-selftest.json", "save the report in this `file`")
+	cmd.Flags().StringVar(&hold, "hold", "", "be the process that a self-test kills, with a machine in this `folder`")
+	_ = cmd.Flags().MarkHidden("hold")
 	return cmd
 }
 
-func (a *app) selftest(ctx context.Context, runtime, output string) error {
+func (a *app) selftest(ctx context.Context, runtime, output, hold string) error {
 	h, err := home.Default()
 	if err != nil {
 		return err
@@ -43,7 +46,7 @@ func (a *app) selftest(ctx context.Context, runtime, output string) error {
 		return err
 	}
 	config, m := source.Latest(), meter{app: a}
-	report, err := selftest.Run(ctx, selftest.Options{
+	options := selftest.Options{
 		Backends: a.Backends, Runtime: runtime, Images: image.NewStore(h.Images()), Home: h.Dir(), Progress: m.report,
 		Policy: machine.Policy{Accelerator: settings.Accelerator.In(config), RequireIsolation: settings.RequireIsolation.In(config)},
 		Finished: func(runtime string, c selftest.Case) {
@@ -51,7 +54,14 @@ func (a *app) selftest(ctx context.Context, runtime, output string) error {
 			reason, _, _ := strings.Cut(c.Detail, "\n")
 			a.note("%-7s %s %s %s", c.Outcome, runtime, c.Name, reason)
 		},
-	})
+	}
+	if hold != "" {
+		return selftest.Hold(ctx, options, hold, interruptible(ctx, a.stdin), a.stdout)
+	}
+	if facts := winhost.Read(); facts.Build > 0 {
+		options.Windows = &facts
+	}
+	report, err := selftest.Run(ctx, options)
 	m.clear()
 	if err != nil {
 		return err
@@ -69,6 +79,9 @@ func (a *app) selftest(ctx context.Context, runtime, output string) error {
 func (a *app) showReport(report *selftest.Report, path string) error {
 	for _, r := range report.Runtimes {
 		a.note("%s: %s %s", r.Name, r.Detail, r.Hint)
+	}
+	for _, q := range report.Questions {
+		a.note("%-9s %s", q.Answer, q.Question)
 	}
 	if report.Passed {
 		return a.result(report, "The self-test passed. The report is in %s.", path)

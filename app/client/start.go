@@ -78,8 +78,9 @@ func (h homeDir) spawn(executable string) (*exec.Cmd, error) {
 		}
 		cmd.Env = append(cmd.Env, "BELLJAR_IMAGES="+images)
 	}
-	// It must not keep the caller's folder or drive in use.
-	cmd.Dir = string(h)
+	// It must not keep the caller's folder or drive in use, and Windows starts no
+	// process in a folder with a long path.
+	cmd.Dir = filepath.VolumeName(string(h)) + string(filepath.Separator)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = detached()
 	return cmd, cmd.Start()

@@ -3,6 +3,7 @@ package selftest
 import (
 	"os"
 	"os/user"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -13,7 +14,7 @@ func newMask(home, images string) func(string) string {
 	host, _ := os.Hostname()
 	var name string
 	if u, err := user.Current(); err == nil {
-		name = u.Username
+		name = filepath.Base(u.Username) // On Windows it follows its domain.
 	}
 	return mask([]string{images, home, userHome}, []string{host, name})
 }
@@ -22,8 +23,10 @@ func mask(folders, names []string) func(string) string {
 	return func(text string) string {
 		for _, folder := range folders {
 			if len(folder) > 1 {
-				// QEMU doubles the commas in a path.
-				text = strings.NewReplacer(folder, "<folder>", strings.ReplaceAll(folder, ",", ",,"), "<folder>").Replace(text)
+				// QEMU doubles the commas in a path, and JSON its backslashes.
+				for _, spelling := range []string{folder, strings.ReplaceAll(folder, ",", ",,"), strings.ReplaceAll(folder, `\`, `\\`)} {
+					text = strings.ReplaceAll(text, spelling, "<folder>")
+				}
 			}
 		}
 		for _, name := range names {
@@ -31,6 +34,12 @@ func mask(folders, names []string) func(string) string {
 				text = regexp.MustCompile(`(?i)(^|[^\pL\pN])`+regexp.QuoteMeta(name)+`($|[^\pL\pN])`).ReplaceAllString(text, "$1<name>$2")
 			}
 		}
-		return text
+		return shortName.ReplaceAllString(accountSID.ReplaceAllString(text, "<sid>"), "$1<name>")
 	}
 }
+
+var (
+	accountSID = regexp.MustCompile(`S-1-(5-21|12-1)(-\d+)+`)
+	// shortName is a part of a path in its 8.3 spelling.
+	shortName = regexp.MustCompile(`(\\)[^\\\s]{1,6}~\d+`)
+)

@@ -3,18 +3,23 @@
 package selftest
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"time"
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/home"
 	"belljar/app/image"
 	"belljar/app/machine"
 	"belljar/hypervisor"
 	"belljar/hypervisor/conformance"
+	"belljar/hypervisor/winhost"
 )
 
 // reportVersion is the version of the report's format.
@@ -29,6 +34,9 @@ type Report struct {
 	Arch     string    `json:"arch"`
 	Passed   bool      `json:"passed"`
 	Runtimes []Runtime `json:"runtimes"`
+	// Windows and Questions are set on a Windows host.
+	Windows   *winhost.Facts `json:"windows,omitempty"`
+	Questions []Question     `json:"questions,omitempty"`
 }
 
 // Runtime is the part of a report about one back end.
@@ -55,6 +63,8 @@ type Options struct {
 	Images  *image.Store
 	// Home is Belljar's own folder, which holds the test's disks meanwhile.
 	Home string
+	// Windows, if set, adds the open questions about that host.
+	Windows *winhost.Facts
 
 	Progress func(client.Progress)
 	Finished func(runtime string, c Case)
@@ -66,7 +76,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = home.RemoveAll(dir) }()
 	launcher := machine.NewLauncher(machine.Options{Backends: o.Backends, Images: o.Images, Owner: dir})
 	if _, err := launcher.Backend(o.Runtime); err != nil {
 		return nil, err
@@ -81,8 +91,14 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		r := t.test(ctx, i)
 		report.Runtimes = append(report.Runtimes, r)
 		for _, c := range r.Cases {
-			counts[c.Outcome]++
+			// An accelerator that does not boot is passed over, which is no failure.
+			if !strings.HasPrefix(c.Name, acceleratorCase) {
+				counts[c.Outcome]++
+			}
 		}
+	}
+	if o.Windows != nil {
+		report.Windows, report.Questions = o.Windows, t.ask(report.Runtimes)
 	}
 	report.Passed = counts[conformance.Passed] > 0 && counts[conformance.Failed] == 0
 	return report, ctx.Err()
@@ -97,7 +113,7 @@ type tester struct {
 
 func (t tester) test(ctx context.Context, backend int) Runtime {
 	b := t.Backends[backend]
-	plan, err := t.launcher.Plan(ctx, machine.PlanRequest{Runtime: b.Name(), Image: string(hypervisor.Linux), Policy: t.Policy}, t.Progress)
+	plan, err := t.launcher.Plan(ctx, machine.PlanRequest{Runtime: b.Name(), Image: string(cmp.Or(b.Probe(ctx).Supplies, hypervisor.Linux)), Policy: t.Policy}, t.Progress)
 	r := Runtime{Runtime: t.launcher.Doctor(ctx, t.Policy)[backend], Version: t.mask(b.Probe(ctx).Version), Cases: []Case{}}
 	if err != nil {
 		failure := fault.From(err)
@@ -115,5 +131,9 @@ func (t tester) test(ctx context.Context, backend int) Runtime {
 		r.Cases = append(r.Cases, c)
 		t.Finished(b.Name(), c)
 	})
+	booted := slices.ContainsFunc(r.Cases, func(c Case) bool { return c.Name == bootsCase && c.Outcome == conformance.Passed })
+	if t.Windows != nil && booted && !plan.Image.IsSupplied() {
+		r.Cases = append(r.Cases, t.trials(ctx, b, plan)...)
+	}
 	return r
 }
