@@ -104,7 +104,7 @@ func (d *daemon) run(ctx context.Context, listener *net.TCPListener) error {
 	if err := writeEndpoint(d.home, server.URL()); err != nil {
 		return err
 	}
-	defer os.Remove(d.home.Endpoint())
+	defer func() { _ = home.Remove(d.home.Endpoint()) }()
 	d.log.Info("listening", "url", server.URL(), "version", client.Version, "pid", os.Getpid())
 	if d.options.Ready != nil {
 		d.options.Ready(server.URL())

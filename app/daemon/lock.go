@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"time"
 
@@ -61,7 +60,7 @@ func lockHome(ctx context.Context, h home.Home) (unlock func(), err error) {
 	}
 	unlock = func() { _ = lock.Close() }
 	// What a killed daemon left must not pass for this one's.
-	if err := os.Remove(h.Endpoint()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := home.Remove(h.Endpoint()); err != nil {
 		unlock()
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 package home
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"time"
 )
@@ -22,3 +24,11 @@ func Patiently(change func() error) error {
 
 // RemoveAll is os.RemoveAll, done patiently.
 func RemoveAll(path string) error { return Patiently(func() error { return os.RemoveAll(path) }) }
+
+// Remove patiently removes a file, if it is there.
+func Remove(path string) error {
+	if err := Patiently(func() error { return os.Remove(path) }); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

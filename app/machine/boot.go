@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/home"
 	"belljar/guest/wire"
 	"belljar/hypervisor"
 )
@@ -160,7 +159,7 @@ func (l *Launcher) Prepare(ctx context.Context, b hypervisor.Backend, c Config, 
 	if err == nil {
 		err = c.Image.WriteInitramfs(spec.Kernel.Initrd, agent, wire.Boot{Secret: secret, Width: c.Screen.Width, Height: c.Screen.Height})
 	}
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if err != nil && home.WriteFailure(err).Code == fault.NoCapacity {
 		return spec, hostDiskFull.WithCause(err)
 	}
 	return spec, err
