@@ -17,7 +17,7 @@ func processExists(pid int) bool {
 	if err != nil {
 		return false
 	}
-	defer windows.CloseHandle(process)
+	defer func() { _ = windows.CloseHandle(process) }()
 	state, err := windows.WaitForSingleObject(process, 0)
 	return err == nil && state == uint32(windows.WAIT_TIMEOUT)
 }

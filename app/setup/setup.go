@@ -65,7 +65,9 @@ func (s Setup) check(ctx context.Context, runtime string) (status client.Setup, 
 	facts, probe := s.System.Facts(), s.Backends[at].Probe(ctx)
 	works := slices.ContainsFunc(probe.Accelerators, func(a hypervisor.Accelerator) bool { return a.HardwareIsolated })
 	// What works for an administrator need not work for the daemon, which never is one.
-	works = works && !(runtime == HCS && facts.Elevated && facts.Group != winhost.Member)
+	if runtime == HCS && facts.Elevated && facts.Group != winhost.Member {
+		works = false
+	}
 	facts.Elevated = false
 	if works {
 		return client.Setup{Runtime: runtime, State: client.SetupReady, Detail: "The runtime " + runtime + " is ready."}, needed, nil
@@ -82,6 +84,9 @@ func (s Setup) check(ctx context.Context, runtime string) (status client.Setup, 
 	switch {
 	case !needed.empty():
 		status.State, status.Changes, status.Hint = client.SetupNeeded, needed.describe(false), ""
+		if kind == winhost.FirmwareOff {
+			status.Hint = "Virtualization is also off in the firmware, which only you can change. Turn on Intel VT-x or AMD SVM in the UEFI settings when you restart."
+		}
 		status.Detail = "To use the runtime " + runtime + ", Belljar makes these changes, for which Windows asks an administrator's permission:"
 	case kind == winhost.RestartPending || kind == winhost.SignInPending:
 		status.State = client.SetupWaiting
@@ -94,7 +99,8 @@ func (s Setup) check(ctx context.Context, runtime string) (status client.Setup, 
 
 func (s Setup) needs(runtime string, facts winhost.Facts, made Changes) Changes {
 	c := Changes{Group: runtime == HCS && facts.Group == winhost.NotMember, QEMU: runtime == QEMU && !s.System.HasQEMU()}
-	if feature := features[runtime]; !facts.Has(feature) && !(facts.RebootPending && slices.Contains(made.Features, feature)) {
+	feature := features[runtime]
+	if onItsWay := facts.RebootPending && slices.Contains(made.Features, feature); !onItsWay && !facts.Has(feature) {
 		c.Features = []winhost.Feature{feature}
 	}
 	return c

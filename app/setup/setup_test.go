@@ -158,6 +158,15 @@ func TestQEMUIsOfferedWhereHCSIsOutOfReach(t *testing.T) {
 	expect(t, client.SetupBlocked, "Refused", "or qemu")(s.Apply(t.Context(), HCS))
 }
 
+func TestFirmwareIsNamedBeforeTheRestartAndAfter(t *testing.T) {
+	p, s := newPC(t, "Professional")
+	p.facts.Firmware = false
+	expect(t, client.SetupNeeded, "firmware")(s.Check(t.Context(), HCS))
+	expect(t, client.SetupWaiting)(s.Apply(t.Context(), HCS))
+	p.restart()
+	expect(t, client.SetupBlocked, "firmware")(s.Check(t.Context(), HCS))
+}
+
 func TestAHalfMadeChangeCanBeUndone(t *testing.T) {
 	p, s := newPC(t, "Professional")
 	p.dismCode = 0x800F081F

@@ -114,7 +114,7 @@ func (f Facts) Diagnose(feature Feature) *Obstacle {
 	case !f.Hypervisor && !f.Firmware:
 		return &Obstacle{FirmwareOff, "Virtualization is turned off in this computer's firmware.",
 			"Turn on Intel VT-x or AMD SVM in its UEFI settings or, in a virtual machine, nested virtualization."}
-	case f.RebootPending && !(f.Has(feature) && f.Hypervisor):
+	case f.RebootPending && (!f.Has(feature) || !f.Hypervisor):
 		return &Obstacle{RestartPending, "Windows must restart to finish changing its features or installing updates.", "Restart, then run `belljar doctor`."}
 	case !f.Has(feature):
 		return &Obstacle{FeatureOff, "The Windows feature " + feature.Title() + " is turned off.", run + "."}
