@@ -36,6 +36,10 @@ group_tray() {
 	program xdg-utils xdg-open
 }
 
+group_mingw() {
+	program gcc-mingw-w64-x86-64-win32 x86_64-w64-mingw32-gcc
+}
+
 group_vm() {
 	case $(uname -m) in
 	aarch64 | arm64) program qemu-system-arm qemu-system-aarch64 ;;
@@ -59,6 +63,8 @@ group_test() {
 	program python3
 	program qemu-utils qemu-img
 	want e2fsprogs exists /sbin/debugfs
+	# Only an x86-64 Wine runs the Windows programs. Without recommends it has no Mono or Gecko.
+	[ "$(uname -m)" != x86_64 ] || want wine64 exists /usr/lib/wine/wine64
 	program xdotool
 	program xfce4-panel
 	program xvfb Xvfb

@@ -39,6 +39,7 @@ var layout = map[string][]string{
 	"ui":                     {"ui/...", "app/client", "assets/..."},
 	"vzmac":                  {"vzmac/...", "hypervisor", "hypervisor/disk/..."},
 	"winsandbox":             {"winsandbox/...", "hypervisor", "hypervisor/disk/...", "hypervisor/winhost"},
+	"winsandbox/wsb":         {"winsandbox/wsb/...", "hypervisor", "hypervisor/winhost", "guest/mailbox"},
 }
 
 // confined names the only folder that may import each of these libraries. They

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +41,8 @@ type Machine struct {
 	link   *guestlink.Link
 	mirror *screen.Mirror
 	log    *slog.Logger
+	// forgets says that the disk goes when the machine ends.
+	forgets bool
 
 	paused  atomic.Bool
 	leaving atomic.Bool // a shutdown was asked for
@@ -48,6 +51,7 @@ type Machine struct {
 
 func newMachine(vm hypervisor.Machine, secret []byte, c Config) *Machine {
 	m := &Machine{vm: vm, link: guestlink.New(vm.Dial, secret), log: c.Log, done: make(chan struct{})}
+	m.forgets = c.Image.IsSupplied()
 	m.link.LimitCalls(cmp.Or(c.MaxCalls, guestlink.MaxCalls))
 	m.mirror = screen.NewMirror(m.link, c.Screen.Width, c.Screen.Height)
 	// The link and the machine end together, whichever is first.
@@ -93,7 +97,12 @@ func (m *Machine) join(ctx context.Context, c Config) error {
 }
 
 // fail ends the machine. Only the first reason counts.
-func (m *Machine) fail(reason *fault.Error) { m.link.Close(reason) }
+func (m *Machine) fail(reason *fault.Error) {
+	if m.forgets && slices.Contains([]*fault.Error{crashed, poweredOff, hung, closed}, reason) {
+		reason = reason.WithHint("Its files are gone. Resume the sandbox to start it afresh.")
+	}
+	m.link.Close(reason)
+}
 
 // Guest makes calls to the agent.
 func (m *Machine) Guest() *guestlink.Link { return m.link }
@@ -103,10 +112,16 @@ func (m *Machine) Screen() *screen.Mirror { return m.mirror }
 
 // Capabilities lists what the back end can do beyond starting and stopping.
 func (m *Machine) Capabilities() []string {
-	if _, ok := m.vm.(hypervisor.Pauser); ok {
+	if m.CanPause() {
 		return []string{"pause"}
 	}
 	return []string{}
+}
+
+// CanPause reports whether the back end can halt the guest.
+func (m *Machine) CanPause() bool {
+	_, ok := m.vm.(hypervisor.Pauser)
+	return ok
 }
 
 // Done closes once the machine has ended and let go of its files.

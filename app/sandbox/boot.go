@@ -71,6 +71,7 @@ func (s *Sandbox) startMachine(c *claim) (*run, error) {
 		return nil, err
 	}
 	r := newRun(m)
+	s.noteScreen(r)
 	if err := s.afterBoot(r); err != nil {
 		m.Kill()
 		return nil, err

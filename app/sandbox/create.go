@@ -93,7 +93,10 @@ func (m *Manager) describe(ctx context.Context, order Order, config *settings.Co
 	if err := settings.LabelBytes.Check(config, "The size of the Idempotency-Key", len(order.RetryKey)); err != nil {
 		return rec, 0, err
 	}
-	req := config.Defaults(tidy(order.Request))
+	req, err := withDefaults(tidy(order.Request), config)
+	if err != nil {
+		return rec, 0, err
+	}
 	if err := checkRequest(req, config); err != nil {
 		return rec, 0, err
 	}

@@ -56,6 +56,7 @@ func (s *Sandbox) occupied() bool {
 // due returns why the sandbox expires now, or "". It needs m.mu.
 func (s *Sandbox) due(now time.Time) string {
 	switch {
+	case s.cannotExpire():
 	case s.rec.ExpiresAt != nil && !now.Before(*s.rec.ExpiresAt):
 		return reasonLifetime
 	case s.rec.IdleS > 0 && s.idle > seconds(s.rec.IdleS):

@@ -18,7 +18,7 @@ var (
 	setProcessDpiAwarenessContext = user32.NewProc("SetProcessDpiAwarenessContext")
 	openInputDesktop              = user32.NewProc("OpenInputDesktop")
 	closeDesktop                  = user32.NewProc("CloseDesktop")
-	findWindow                    = user32.NewProc("FindWindowW")
+	findWindow                    = user32.NewProc("FindWindowExW")
 	getSystemMetrics              = user32.NewProc("GetSystemMetrics")
 	sendMessageTimeout            = user32.NewProc("SendMessageTimeoutW")
 )
@@ -68,7 +68,7 @@ func (*Display) Check() error {
 
 // HasTaskbar reports whether the shell has come up.
 func (*Display) HasTaskbar() bool {
-	return call(findWindow, uintptr(unsafe.Pointer(windows.StringToUTF16Ptr("Shell_TrayWnd"))), 0) != 0
+	return call(findWindow, uintptr(windows.GetDesktopWindow()), 0, uintptr(unsafe.Pointer(windows.StringToUTF16Ptr("Shell_TrayWnd"))), 0) != 0
 }
 
 // screenSize is that of the main monitor, which follows Windows Sandbox's window.

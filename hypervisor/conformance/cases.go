@@ -19,7 +19,7 @@ func probes(ctx context.Context, r *rig) error {
 	}
 	status := r.Backend.Probe(ctx)
 	named := func(a hypervisor.Accelerator) bool { return a.Name == spec.Accelerator }
-	if !slices.ContainsFunc(status.Accelerators, named) || !slices.Contains(status.Guests, spec.OS) || status.Version == "" {
+	if !slices.ContainsFunc(status.Accelerators, named) || !slices.Contains(append(status.Guests, status.Supplies), spec.OS) || status.Version == "" {
 		return fmt.Errorf("it does not offer %s on %s: %+v", spec.OS, spec.Accelerator, status)
 	}
 	return nil
@@ -145,7 +145,8 @@ func pauses(ctx context.Context, r *rig) error {
 }
 
 func stops(ctx context.Context, r *rig) error {
-	if err := r.expect(ctx, false, "echo kept >~/mark && sync", ""); err != nil {
+	leaveMark := func(ctx context.Context, r *rig) error { return r.expect(ctx, false, "echo kept >~/mark && sync", "") }
+	if err := onWindows(boots, leaveMark)(ctx, r); err != nil {
 		return err
 	}
 	if err := errors.Join(r.machine.Stop(ctx), r.machine.Stop(ctx)); err != nil {
@@ -158,6 +159,9 @@ func stops(ctx context.Context, r *rig) error {
 }
 
 func keepsScratch(ctx context.Context, r *rig) error {
+	if r.spec.Agent != nil {
+		return skip("the back end keeps the disk itself")
+	}
 	r.discard()
 	r.diskGB = 3
 	return r.expect(ctx, false, "cat ~/mark; df -BG --output=size ~ | tail -1 | tr -d ' '", "kept\n3G")

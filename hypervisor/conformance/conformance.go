@@ -5,6 +5,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"belljar/hypervisor"
@@ -44,20 +45,31 @@ type skip string
 
 func (s skip) Error() string { return string(s) }
 
-// cases run in order, and share a machine until one of them ends it.
-var cases = []struct {
+type testCase struct {
 	name string
 	run  func(context.Context, *rig) error
-}{
+}
+
+const sendsScreenName = "sends the screen"
+
+// windowsCases run after that one, and only for a Windows guest.
+var windowsCases = []testCase{
+	{"answers 1,000 calls in a row", answersOften},
+	{"puts the pointer exactly", pointsExactly},
+	{"reads back text typed into Notepad", typesIntoNotepad},
+}
+
+// cases run in order, and share a machine until one of them ends it.
+var cases = []testCase{
 	{"probe names the accelerator", probes},
 	{"boots to the agent", boots},
-	{"runs a command as the desktop user", runsAsUser},
+	{"runs a command as the desktop user", onWindows(runsInProfile, runsAsUser)},
 	{"has the processors and memory asked for", hasItsSize},
-	{"has no network adapter", hasNoAdapter},
+	{"has no network adapter", onWindows(reportsNoAdapter, hasNoAdapter)},
 	{"has no host mount", hasNoHostMount},
-	{"cannot write the root disk", rootIsReadOnly},
-	{"carries bytes unchanged", carriesBytes},
-	{"sends the screen", sendsScreen},
+	{"cannot write the root disk", onWindows(agentIsReadOnly, rootIsReadOnly)},
+	{"carries bytes unchanged", onWindows(carriesFile, carriesBytes)},
+	{sendsScreenName, sendsScreen},
 	{"refuses a wrong secret", refusesWrongSecret},
 	{"opens the stream again after a broken session", redials},
 	{"pauses and resumes", pauses},
@@ -71,7 +83,11 @@ var cases = []struct {
 func Run(ctx context.Context, subject Subject, report func(Result)) {
 	r := &rig{Subject: subject, diskGB: 1}
 	defer r.discard()
-	for _, c := range cases {
+	for todo := cases; len(todo) > 0; {
+		c := todo[0]
+		if todo = todo[1:]; c.name == sendsScreenName && r.spec.OS == hypervisor.Windows {
+			todo = slices.Concat(windowsCases, todo)
+		}
 		began := time.Now()
 		bounded, cancel := context.WithTimeout(ctx, caseTimeout)
 		err := c.run(bounded, r)

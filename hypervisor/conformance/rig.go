@@ -112,6 +112,18 @@ func (r *rig) discard() string {
 
 // call sends a request and reads its first answer. The stream ends with ctx.
 func (r *rig) call(ctx context.Context, op wire.Op, args any) (net.Conn, error) {
+	return r.begin(ctx, op, args, nil)
+}
+
+// ask makes a call that has one answer.
+func (r *rig) ask(ctx context.Context, op wire.Op, args, result any) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	_, err := r.begin(ctx, op, args, result)
+	return err
+}
+
+func (r *rig) begin(ctx context.Context, op wire.Op, args, result any) (net.Conn, error) {
 	if err := r.ensure(ctx); err != nil {
 		return nil, err
 	}
@@ -126,7 +138,7 @@ func (r *rig) call(ctx context.Context, op wire.Op, args any) (net.Conn, error) 
 	if err := wire.WriteRequest(stream, op, args); err != nil {
 		return nil, err
 	}
-	return stream, wire.ReadResponse(stream, wire.MaxChunk, nil)
+	return stream, wire.ReadResponse(stream, wire.MaxChunk, result)
 }
 
 // exec runs a command that must succeed, and returns its standard output.
@@ -160,9 +172,13 @@ func (r *rig) expect(ctx context.Context, root bool, command, want string) error
 	if r.spec.OS != hypervisor.Linux {
 		return skip("it needs a Linux guest")
 	}
-	got, err := r.exec(ctx, wire.Exec{Command: command, Root: root})
+	return r.prints(ctx, wire.Exec{Command: command, Root: root}, want)
+}
+
+func (r *rig) prints(ctx context.Context, req wire.Exec, want string) error {
+	got, err := r.exec(ctx, req)
 	if got = strings.TrimSpace(got); err == nil && got != want {
-		return fmt.Errorf("%q printed %.200q, not %q", command, got, want)
+		return fmt.Errorf("%q printed %.200q, not %q", req.Command, got, want)
 	}
 	return err
 }

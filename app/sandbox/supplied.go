@@ -1,0 +1,43 @@
+package sandbox
+
+import (
+	"cmp"
+
+	"belljar/app/client"
+	"belljar/app/fault"
+	"belljar/app/settings"
+	"belljar/hypervisor"
+)
+
+// windowsMemoryMB is the least that Windows Sandbox gets unless less is asked for.
+const windowsMemoryMB = 4096
+
+// withDefaults fills in what a request leaves out. The windows image needs more
+// memory, and has no disk that could outlive the daemon.
+func withDefaults(req client.CreateRequest, config *settings.Config) (client.CreateRequest, error) {
+	if config.Defaults(req).Image != string(hypervisor.Windows) {
+		return config.Defaults(req), nil
+	}
+	if req.Persistent != nil && *req.Persistent {
+		return req, fault.New(fault.Invalid, "The windows image cannot be persistent: Windows Sandbox discards its disk whenever it stops.").
+			WithHint("Leave persistent out, or import a Windows disk of your own with `belljar image import`.")
+	}
+	req.Persistent = new(false)
+	req.MemoryMB = cmp.Or(req.MemoryMB, max(windowsMemoryMB, settings.DefaultMemoryMB.In(config)))
+	return config.Defaults(req), nil
+}
+
+// cannotExpire reports whether the sandbox should be suspended at its expiry, which
+// its runtime cannot do. It runs on, as stopping would lose what suspending keeps.
+// It needs m.mu.
+func (s *Sandbox) cannotExpire() bool {
+	return s.rec.OnExpire == settings.ExpireSuspend && s.run != nil && !s.run.machine.CanPause()
+}
+
+// noteScreen records the size of a screen that the guest's system chose.
+func (s *Sandbox) noteScreen(r *run) {
+	width, height := r.machine.Screen().Size()
+	if rec := s.record(); width != rec.ScreenWidth || height != rec.ScreenHeight {
+		s.note(func(rec *record) { rec.ScreenWidth, rec.ScreenHeight = width, height }, func() {})
+	}
+}
