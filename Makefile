@@ -12,15 +12,18 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD_VERSION = $(VERSION)$(if $(filter dev %-dirty,$(VERSION)),.$(firstword $(shell cat build/cli.sum build/viewer.sum | cksum)))
 STRIP := -s -w
 LINT_VERSION := v2.15.0
+ACTIONLINT_VERSION := v1.7.12
 
 AGENT := bin/belljar-guest-linux-$(shell go env GOARCH)
 LINT := build/tools/golangci-lint
+ACTIONLINT := build/tools/actionlint
 NODE_MODULES := ui/viewer/node_modules/.package-lock.json
 GUEST_TESTS := ./e2e/... ./hypervisor/...
 PORTABLE := ./app/... ./assets/... ./hypervisor/... ./guest/wire/...
+WINDOWS := ./app/... ./assets/... ./guest/... ./hypervisor/... ./winsandbox/...
 TRAY_IF_DISPLAY := $(if $(DISPLAY)$(WAYLAND_DISPLAY),tray)
 
-.PHONY: run test check lint cross build build-cli tray image install uninstall clean FORCE
+.PHONY: run test check lint cross windows build build-cli tray image install uninstall clean FORCE
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
 # Packages must be installed before what uses them, and Go is parallel by itself.
@@ -48,13 +51,26 @@ install: need-cli+tray+$(if $(DESTDIR),,vm) build
 uninstall:
 	@packaging/install.sh uninstall $(AGENT)
 
-lint: need-cli+tray $(LINT) $(NODE_MODULES)
+lint: need-cli+tray $(LINT) $(ACTIONLINT) $(NODE_MODULES)
 	$(LINT) run ./...
+	$(ACTIONLINT) .github/workflows/*.yml
 	cd ui/viewer && npm run --silent lint && npm run --silent typecheck
 
-cross:
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build $(PORTABLE)
+# The linter runs vet too. Fyne's tag "ci" leaves out its OpenGL driver, and so cgo.
+cross: $(LINT)
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -tags ci $(WINDOWS) ./ui/...
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(LINT) run --build-tags ci $(WINDOWS) ./ui/...
+	CGO_ENABLED=0 GOOS=windows GOARCH=arm64 go build $(WINDOWS)
+	CGO_ENABLED=0 GOOS=windows GOARCH=arm64 $(LINT) run $(WINDOWS)
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build $(PORTABLE)
+
+# All that an x86-64 Windows needs, the image aside. Only the CLI has a console.
+FOR_WINDOWS := GOOS=windows GOARCH=amd64 go build
+windows: need-cli+mingw build/cli.sum build/viewer.done
+	CGO_ENABLED=0 $(FOR_WINDOWS) -ldflags '$(STRIP) -X belljar/app/client.Version=$(BUILD_VERSION)' -o bin/windows/ ./app/cmd/belljar
+	CGO_ENABLED=0 $(FOR_WINDOWS) -ldflags '$(STRIP) -H=windowsgui' -o bin/windows/belljar-guest-windows-amd64.exe ./guest/cmd/belljar-guest
+	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -ldflags '$(STRIP)' -o bin/windows/belljar-guest-linux-amd64 ./guest/cmd/belljar-guest
+	CGO_ENABLED=1 CC=x86_64-w64-mingw32-gcc $(FOR_WINDOWS) -ldflags '$(STRIP) -H=windowsgui' -o bin/windows/ ./ui/cmd/belljar-tray
 
 check: need-cli+tray+test build lint cross
 	BELLJAR_TEST_BIN="$$PWD/bin" go test ./...
@@ -90,6 +106,10 @@ $(LINT): build/lint.sum
 	CGO_ENABLED=0 GOBIN="$$PWD/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	@touch $@
 
+$(ACTIONLINT): build/actionlint.sum
+	CGO_ENABLED=0 GOBIN="$$PWD/$(@D)" go install github.com/rhysd/actionlint/cmd/actionlint@$(ACTIONLINT_VERSION)
+	@touch $@
+
 # Each of these changes only when the label or the content of the paths does.
 GO_SUM = @packaging/sum.sh $@ '$(1) $(GOFLAGS) $(shell go env GOVERSION)' Makefile go.mod go.sum
 build/cli.sum: FORCE
@@ -102,5 +122,7 @@ build/viewer.sum: FORCE
 	@packaging/sum.sh $@ viewer ui/viewer assets/icons
 build/npm.sum: FORCE
 	@packaging/sum.sh $@ npm ui/viewer/package-lock.json
+build/actionlint.sum: FORCE
+	@packaging/sum.sh $@ $(ACTIONLINT_VERSION) /dev/null
 build/lint.sum: FORCE
 	@packaging/sum.sh $@ '$(LINT_VERSION) $(shell go env GOVERSION)' /dev/null
