@@ -74,6 +74,9 @@ func (l *Launcher) examine(ctx context.Context, b hypervisor.Backend, policy Pol
 	img, _ := l.opts.Images.Find(string(hypervisor.Linux)) // An unreadable store is reported by a create.
 	var c choice
 	_, err := l.agentPath()
+	if status.Supplies != "" {
+		_, err = installed(WindowsAgent)
+	}
 	if err == nil {
 		c, err = l.choose(ctx, b, status, img, policy, nil)
 	}

@@ -107,11 +107,12 @@ func (l *Launcher) Plan(ctx context.Context, req PlanRequest, progress func(clie
 	}
 	b, status := placed.backend, placed.status
 	var img *image.Image
-	if status.Supplies != "" {
+	switch {
+	case status.Supplies != "":
 		img = image.Supplied(status.Supplies)
-	} else if req.Digest != "" {
+	case req.Digest != "":
 		img, err = l.opts.Images.Get(req.Digest)
-	} else {
+	default:
 		img, err = l.opts.Images.Ensure(ctx, req.Image, func(p client.Progress) {
 			report(progress, p.Step, p.Percent*builtPercent/100)
 		})
