@@ -59,6 +59,7 @@ group_test() {
 	program curl
 	program dbus-daemon
 	program git
+	program gnome-keyring gnome-keyring-daemon
 	program procps ps
 	program python3
 	program qemu-utils qemu-img

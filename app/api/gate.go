@@ -61,7 +61,7 @@ func requireOwner(ctx context.Context, what string) error {
 	if p := passOf(ctx); p.ticket == nil && p.caller != nil && p.caller.Owner {
 		return nil
 	}
-	return fault.New(fault.Forbidden, "Only the owner can use %s.", what).WithHint("It needs the token in owner.token.")
+	return tokens.OwnerOnly(what)
 }
 
 // ServeHTTP checks Host and Origin before any routing.
@@ -121,7 +121,7 @@ func (s *Server) guard(need access, next http.Handler) http.Handler {
 			s.fail(w, r, settings.OpenCalls.Refusal(config, fault.NoCapacity, "The number of this token's open calls"))
 			return
 		}
-		ctx, release := p.bind(r.Context())
+		ctx, release := p.bind(r.Context(), need)
 		defer release()
 		if ctx.Err() != nil {
 			s.fail(w, r, context.Cause(ctx))
@@ -137,10 +137,11 @@ func (s *Server) admit(p *pass, need access, r *http.Request) (err error) {
 		return err
 	}
 	switch {
+	case need.role == RoleOwner && !p.caller.Owner:
+		p.sandbox, _ = s.Sandboxes.Find(p.caller, r.PathValue("ref")) // For the alert, if the route has one.
+		return requireOwner(r.Context(), "this route")
 	case p.ticket != nil && (need.grant == "" || !slices.Contains(p.ticket.grants, need.grant)):
 		return fault.New(fault.Forbidden, "This viewer link does not allow that.").WithHint("Ask for a link that does.")
-	case need.role == RoleOwner && !p.caller.Owner:
-		return requireOwner(r.Context(), "this route")
 	case !strings.Contains(r.Pattern, sandboxPath):
 		return nil
 	}
@@ -194,13 +195,15 @@ func credential(r *http.Request) string {
 
 // bind returns a context that ends as soon as anything that let the request in
 // is taken back.
-func (p *pass) bind(ctx context.Context) (context.Context, func()) {
+func (p *pass) bind(ctx context.Context, need access) (context.Context, func()) {
 	ctx, leaveCaller := sandbox.Within(ctx, p.caller.Context())
 	leaveTicket, leaveSandbox := func() {}, func() {}
 	if p.ticket != nil {
 		ctx, leaveTicket = sandbox.Within(ctx, p.ticket.life)
 	}
-	if p.sandbox != nil {
+	if p.sandbox != nil && need.status {
+		ctx, leaveSandbox = p.sandbox.StatusAccess(ctx, p.caller)
+	} else if p.sandbox != nil {
 		ctx, leaveSandbox = p.sandbox.Access(ctx, p.caller)
 	}
 	return ctx, func() { leaveSandbox(); leaveTicket(); leaveCaller() }

@@ -13,7 +13,10 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/events"
+	"belljar/app/folders"
+	"belljar/app/history"
 	"belljar/app/image"
+	"belljar/app/policy"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/app/tokens"
@@ -25,6 +28,9 @@ type Options struct {
 	// Address is the loopback address that the server listens on.
 	Address   netip.AddrPort
 	Sandboxes *sandbox.Manager
+	Policy    *policy.Keeper
+	Folders   *folders.Keeper
+	History   *history.Keeper
 	Tokens    *tokens.Store
 	Events    *events.Bus
 	Images    *image.Store
@@ -59,7 +65,13 @@ func New(options Options) *Server {
 	s.registerTokens()
 	s.registerEvents()
 	s.registerSandboxes()
+	s.registerPolicy()
+	s.registerFolders()
+	s.registerChanges()
 	s.registerUse()
+	s.registerTakeover()
+	s.registerTimeline()
+	s.registerHistory()
 	s.registerViewerLinks()
 	s.registerViewerPage()
 	s.registerViewerScreen()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"belljar/app/hostcas"
 	"belljar/guest/wire"
 )
 
@@ -60,7 +61,7 @@ func (l *Link) acceptDials(session *yamux.Session) {
 // holds a window of the host's memory. The agent closes its end at once.
 func (l *Link) checkRefused(session *yamux.Session, open int) {
 	const slack = 512
-	if session.NumStreams() > open+MaxCalls+slack {
+	if session.NumStreams() > open+cap(l.calls)+slack {
 		_ = l.Violated(errTooManyStreams)
 	}
 }
@@ -80,8 +81,10 @@ func (l *Link) serveDial(stream *yamux.Stream, h *dialHandler) {
 	<-conn.Done()
 }
 
-// SetNetwork tells the guest of the gate's CA and of the host's ports.
+// SetNetwork tells the guest of the gate's CA and of the host's ports. It adds the
+// host's authorities, since most TLS passes the gate unopened.
 func (l *Link) SetNetwork(ctx context.Context, network wire.Network) error {
+	network.HostCAs = hostcas.List()
 	return l.do(ctx, wire.OpNetwork, network, nil, shortAnswer)
 }
 

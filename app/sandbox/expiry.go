@@ -48,7 +48,7 @@ func (m *Manager) passTime(awake time.Duration, now time.Time) {
 // occupied reports whether idle time stands still. It needs m.mu.
 func (s *Sandbox) occupied() bool {
 	if r := s.run; r != nil {
-		return r.suspended || r.uses.Load() > 0 || len(r.commands.ids) > 0
+		return r.suspended || s.rec.TakenOver || r.uses.Load() > 0 || len(r.commands.ids) > 0
 	}
 	return s.phase != client.Stopped || s.rec.OnExpire == settings.ExpireSuspend
 }
@@ -70,7 +70,7 @@ func (s *Sandbox) expire(now time.Time) {
 	if s.record().OnExpire == settings.ExpireSuspend {
 		err = s.suspendIfDue(now)
 	} else if reason := s.stillDue(now); reason != "" {
-		err = s.beginDelete(reason)
+		err = s.beginDelete("", reason)
 	}
 	if err != nil && s.life.Err() == nil {
 		s.log.Error("cannot expire the sandbox", "error", err)

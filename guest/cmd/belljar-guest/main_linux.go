@@ -35,6 +35,9 @@ func main() {
 	if len(os.Args) != 2 || os.Getppid() != 1 {
 		log.Fatal("this program runs inside a Belljar sandbox, which starts it")
 	}
+	// The agent mostly passes small messages on. With a second processor, waking it
+	// for each one costs more than the work does.
+	runtime.GOMAXPROCS(1)
 	log.Fatal(serve(os.Args[1]))
 }
 
@@ -55,6 +58,7 @@ func serve(platformName string) error {
 	if err := protect.Home(); err != nil {
 		return err
 	}
+	refusals := protect.Watch()
 	session := desktop.Start(config.Width, config.Height)
 
 	server := agent.NewServer()
@@ -62,17 +66,19 @@ func serve(platformName string) error {
 	session.Handle(server, runner)
 	handleSystem(server, runner)
 	agent.Command(server, wire.OpNetwork, network.Start(server.Relay).Configure)
+	agent.Query(server, wire.OpProtectWait, refusals.Wait)
 	agent.Stream(server, wire.OpExec, runner.Exec)
 	agent.Query(server, wire.OpSpawn, runner.Spawn)
 	agent.Query(server, wire.OpProcess, runner.Process)
 	agent.Command(server, wire.OpKill, runner.Kill)
 	agent.Stream(server, wire.OpTerminal, runner.Terminal)
+	agent.Command(server, wire.OpFreeze, runner.Freeze)
 	agent.Stream(server, wire.OpRead, files.Read)
 	agent.Stream(server, wire.OpWrite, files.Write)
 	agent.Query(server, wire.OpStat, files.Stat)
 	agent.Command(server, wire.OpRemove, files.Remove)
 	agent.Query(server, wire.OpList, files.List)
-	if err := folders.Handle(server, folders.Options{Home: account.Home, AsUser: files.AsUser, GID: account.GID}); err != nil {
+	if err := folders.Handle(server, folders.Options{Home: account.Home, AsUser: files.AsUser, GID: account.GID, Sync: unix.Sync}); err != nil {
 		return err
 	}
 
