@@ -70,6 +70,7 @@ const stored = `{
   "image_digest": "sha256:3d",
   "os": "linux",
   "runtime": "qemu",
+  "runtime_reason": "Best.",
   "accelerator": "kvm",
   "hardware_isolated": true,
   "cpus": 2,
@@ -131,7 +132,7 @@ func TestTheStoredFormatAndTheAPIsForm(t *testing.T) {
 	if got, _ := os.ReadFile(filepath.Join(s.dir(), recordFile)); string(got) != stored+"\n" {
 		t.Errorf("it was written as %s", got)
 	}
-	const view = `{"id":"sb_aaaaaaaaaaaaaaaa","name":"Work","location":"local","kind":"vm","runtime":"qemu","accelerator":"kvm",` +
+	const view = `{"id":"sb_aaaaaaaaaaaaaaaa","name":"Work","location":"local","kind":"vm","runtime":"qemu","runtime_reason":"Best.","accelerator":"kvm",` +
 		`"hardware_isolated":true,"os":"linux","image":"linux","image_digest":"sha256:3d","phase":"stopped","suspended":false,` +
 		`"stop_reason":"It fell over.","failed":true,"persistent":true,"created_at":"2026-01-02T03:04:05Z",` +
 		`"expires_at":"2999-01-01T00:00:00Z","on_expire":"delete","idle_s":600,"cpus":2,"memory_mb":2048,"disk_gb":20,` +

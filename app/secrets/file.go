@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 
 	"belljar/app/client"
@@ -51,7 +50,7 @@ func (s *Store) read() error {
 	}
 	s.stale = f.Stale
 	// A restore from a backup may have opened the file to other users.
-	return os.Chmod(s.path, 0o600)
+	return home.ProtectFile(s.path)
 }
 
 func (s *Store) write(secrets map[string]*Secret, stale []string) error {

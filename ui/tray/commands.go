@@ -54,6 +54,8 @@ func (t *Tray) do(ctx context.Context, command Command) (failureTitle string, er
 		return "The sandbox was not resumed", t.change(ctx, command, (*client.Client).Resume)
 	case Delete:
 		return "The sandbox was not deleted", t.delete(ctx, command)
+	case SetUpHost:
+		return setupFailed, t.setUpHost(ctx, firstRuntime)
 	case Quit:
 		t.quit(ctx)
 	}

@@ -36,6 +36,7 @@ const (
 	Timeline      Verb = "timeline"
 	ShowRequests  Verb = "requests"
 	ShowAlerts    Verb = "alerts"
+	SetUpHost     Verb = "set-up-host"
 )
 
 // Command is a verb, and the ID of the sandbox if it applies to one.
@@ -76,7 +77,8 @@ type state struct {
 	// requests and alerts count what their windows would list.
 	requests, alerts int
 	// pending holds the commands that are under way.
-	pending map[Command]bool
+	pending     map[Command]bool
+	offersSetup bool
 }
 
 func (s *state) starting() bool { return s.pending[Command{Verb: Start}] }
@@ -97,6 +99,9 @@ func (s *state) menu() Menu {
 		items = append(items, s.sandboxItems(sandbox)...)
 	}
 	items = append(items, s.pastItems()...)
+	if s.offersSetup {
+		items = append(items, s.unlessPending("Set up Windows…", Command{Verb: SetUpHost}))
+	}
 	items = append(items, s.unlessPending("Quit", Command{Verb: Quit}))
 	return Menu{Mood: s.mood(), Items: items}
 }

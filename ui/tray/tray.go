@@ -37,8 +37,9 @@ const retryPause = 2 * time.Second
 
 // Tray keeps a Shell in step with the daemon and carries out commands.
 type Tray struct {
-	shell   Shell
-	connect Connector
+	shell    Shell
+	connect  Connector
+	runSetup SetupRunner
 	// wake cuts the pause before the next attempt to connect short.
 	wake chan struct{}
 	// asking holds the commands whose question is on screen.

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/app"
@@ -20,6 +21,9 @@ const usage = `Usage: belljar-tray
 
 Shows Belljar's sandboxes in the system tray, and starts the daemon if need be.
 It takes no arguments; BELLJAR_HOME chooses the home.`
+
+// resumeSetup is given by Windows, after the restart that set-up asked for.
+var resumeSetup = flag.String("setup", "", "")
 
 func main() {
 	flag.Usage = func() { fmt.Fprintln(os.Stderr, usage) }
@@ -49,5 +53,15 @@ func run() error {
 	app.SetMetadata(fyne.AppMetadata{ID: "belljar", Name: "Belljar", Migrations: map[string]bool{"fyneDo": true}})
 	return fyneshell.Run(app.New(), func(ctx context.Context, start bool) (*client.Client, error) {
 		return client.Connect(ctx, client.Options{Start: start})
-	})
+	}, offerSetup)
+}
+
+func offerSetup(ctx context.Context, t *tray.Tray) {
+	if runtime.GOOS != "windows" {
+		return
+	}
+	t.OfferSetup(client.RunSetup)
+	if *resumeSetup != "" {
+		go t.ResumeSetup(ctx, *resumeSetup)
+	}
 }

@@ -29,7 +29,8 @@ type shell struct {
 }
 
 // Run shows the tray until it is quit. It must be called from the main goroutine.
-func Run(app fyne.App, connect tray.Connector) error {
+// prepare gets the tray before it runs.
+func Run(app fyne.App, connect tray.Connector, prepare func(context.Context, *tray.Tray)) error {
 	desk, ok := app.(desktop.App)
 	if !ok {
 		return errors.New("This system has no tray. Use the belljar command instead.")
@@ -53,6 +54,7 @@ func Run(app fyne.App, connect tray.Connector) error {
 	app.Lifecycle().SetOnStarted(func() {
 		t := tray.New(s, connect)
 		s.do = func(command tray.Command) { t.Do(ctx, command) }
+		prepare(ctx, t)
 		go t.Run(ctx)
 		go warnIfInvisible(ctx, s)
 	})
