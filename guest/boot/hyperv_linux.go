@@ -60,7 +60,7 @@ func acceptVsock() (io.ReadWriteCloser, error) {
 		if err == nil {
 			return os.NewFile(uintptr(fd), "host"), nil
 		}
-		if err != unix.EINTR && err != unix.ECONNABORTED { //nolint:errorlint // A system call wraps nothing.
+		if err != unix.EINTR && err != unix.ECONNABORTED {
 			return nil, err
 		}
 	}
