@@ -57,6 +57,15 @@ func (s *Server) Relay(conn *net.TCPConn, to wire.Dial) {
 	_ = tunnel.Close()
 }
 
+// Dial opens a connection to the host's gate for the agent itself.
+func (s *Server) Dial(to wire.Dial) (net.Conn, error) {
+	tunnel, err := s.dial(to)
+	if err != nil {
+		return nil, err
+	}
+	return tunnel, nil
+}
+
 func (s *Server) dial(to wire.Dial) (*wire.Tunnel, error) {
 	session := s.current.Load()
 	if session == nil {

@@ -1,5 +1,3 @@
-// Package desktop runs a Linux guest's display, window manager and panel, and
-// starts again whichever of them dies.
 package desktop
 
 import (
@@ -30,7 +28,10 @@ const (
 	displayPatience = 30 * time.Second
 )
 
-// Session is the desktop.
+type display = x11.Display
+
+// Session runs the display, the window manager and the panel, and starts again
+// whichever of them dies.
 type Session struct {
 	width, height int
 

@@ -3,7 +3,6 @@ package folders
 import (
 	"bufio"
 	"crypto/rand"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,8 @@ import (
 	"belljar/guest/agent"
 	"belljar/guest/wire"
 )
+
+const errDiskFull = unix.ENOSPC
 
 // unpack writes a read-only copy as root, in folders that are root's, and any
 // other as the user.
@@ -34,12 +35,7 @@ func (s *service) unpack(c *agent.Call, req wire.Unpack) error {
 	if err != nil {
 		return err
 	}
-	if err := c.Answer(nil); err != nil {
-		return err
-	}
-	defer s.writeOut()
-	_, err = c.Write(u.stamps)
-	return err
+	return s.answer(c, u.stamps)
 }
 
 // openShared makes ~/Shared root's and sticky, so that the user cannot move a
@@ -116,35 +112,6 @@ func (u *unpacker) checkOwner() error {
 	return err
 }
 
-// putInPlace keeps whatever had the name.
-func putInPlace(shared *os.Root, from, name string) error {
-	if _, err := shared.Lstat(name); err == nil {
-		if err := shared.Rename(name, "earlier-"+rand.Text()[:8]); err != nil {
-			return err
-		}
-	}
-	return shared.Rename(from, name)
-}
-
-func (u *unpacker) entries() error {
-	for {
-		e, err := wire.ReadEntry(u.in)
-		if err != nil || e.Kind == wire.EntryEnd {
-			return err
-		}
-		content := &io.LimitedReader{R: u.in, N: e.Size}
-		stamp, err := u.place(e, content)
-		// In a copy that is in use, one file that cannot be replaced stops nothing.
-		if err != nil && (!u.Update || errors.Is(err, unix.ENOSPC)) {
-			return fmt.Errorf("Cannot write %s: %w", e.Path, err)
-		}
-		if _, err := u.in.Discard(int(content.N)); err != nil {
-			return err
-		}
-		u.stamps = binary.BigEndian.AppendUint64(u.stamps, uint64(stamp))
-	}
-}
-
 func (u *unpacker) leave() {
 	if u.dir >= 0 {
 		_ = unix.Close(u.dir)
@@ -190,15 +157,6 @@ func (u *unpacker) stamp(name string) wire.Stamp {
 		return wire.StampAbsent
 	}
 	return stampOf(&st)
-}
-
-var errChanged = errors.New("it has changed")
-
-func (u *unpacker) expect(name string, stamp wire.Stamp) error {
-	if stamp != wire.StampAny && stamp != u.stamp(name) {
-		return errChanged
-	}
-	return nil
 }
 
 func (u *unpacker) remove(name string, expected wire.Stamp) error {

@@ -62,7 +62,14 @@ func (o outbox) post(name string, file []byte) error {
 	if err := os.WriteFile(path+".new", file, 0o600); err != nil {
 		return err
 	}
-	return os.Rename(path+".new", path)
+	err := os.Rename(path+".new", path)
+	// A rename can report failure if the peer has taken the letter already.
+	if err != nil {
+		if _, missing := os.Lstat(path + ".new"); errors.Is(missing, fs.ErrNotExist) {
+			return nil
+		}
+	}
+	return err
 }
 
 type guestFolders struct {

@@ -6,31 +6,25 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
 	"sync"
-	"time"
 
 	"belljar/guest/wire"
 )
 
-// Relay carries one connection to the host.
-type Relay func(*net.TCPConn, wire.Dial)
-
 // Network is the guest's end of the gate.
 type Network struct {
-	relay Relay
+	ports
 	names names
 	// started waits until connections are being redirected.
 	started    func() error
 	redirected any
 
-	mu        sync.Mutex
-	hostPorts map[int][]*net.TCPListener
+	mu sync.Mutex // orders calls of Configure
 }
 
 // Start sets the network up in the background.
 func Start(relay Relay) *Network {
-	n := &Network{relay: relay, hostPorts: map[int][]*net.TCPListener{}}
+	n := &Network{ports: newPorts(relay)}
 	n.started = sync.OnceValue(n.start)
 	go func() { _ = n.started() }() // Configure reports a failure.
 	return n
@@ -56,15 +50,6 @@ func (n *Network) start() error {
 	return addRoutes()
 }
 
-// listen leaves Multipath TCP off, since its sockets cannot be redirected to.
-func listen(address netip.AddrPort) (*net.TCPListener, error) {
-	config := net.ListenConfig{KeepAlive: -1}
-	config.SetMultipathTCP(false)
-	listener, err := config.Listen(context.Background(), "tcp", address.String())
-	tcp, _ := listener.(*net.TCPListener)
-	return tcp, err
-}
-
 func (n *Network) resolve(conn *net.UDPConn) {
 	for query := make([]byte, 1500); ; {
 		size, from, err := conn.ReadFromUDPAddrPort(query)
@@ -77,21 +62,6 @@ func (n *Network) resolve(conn *net.UDPConn) {
 	}
 }
 
-func (n *Network) accept(listener *net.TCPListener, target func(dialled netip.AddrPort) wire.Dial) {
-	for {
-		conn, err := listener.AcceptTCP()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		if err != nil { // There are no descriptors left, for now.
-			time.Sleep(100 * time.Millisecond)
-			continue
-		}
-		dialled, _ := conn.LocalAddr().(*net.TCPAddr)
-		go n.relay(conn, target(dialled.AddrPort()))
-	}
-}
-
 // Configure serves wire.OpNetwork.
 func (n *Network) Configure(_ context.Context, config wire.Network) error {
 	if err := n.started(); err != nil {
@@ -100,32 +70,4 @@ func (n *Network) Configure(_ context.Context, config wire.Network) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return errors.Join(trust(config), n.joinPorts(config.HostPorts))
-}
-
-// joinPorts listens on exactly these ports of localhost.
-func (n *Network) joinPorts(ports []int) error {
-	for port, listeners := range n.hostPorts {
-		if !slices.Contains(ports, port) {
-			for _, listener := range listeners {
-				_ = listener.Close()
-			}
-			delete(n.hostPorts, port)
-		}
-	}
-	var taken error
-	for _, port := range ports {
-		if n.hostPorts[port] != nil {
-			continue
-		}
-		for _, address := range []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()} {
-			listener, err := listen(netip.AddrPortFrom(address, uint16(port)))
-			if err != nil {
-				taken = wire.Errorf(wire.Invalid, "A program in the sandbox already listens on port %d. Stop it, then set host_ports again.", port)
-				break
-			}
-			n.hostPorts[port] = append(n.hostPorts[port], listener)
-			go n.accept(listener, func(netip.AddrPort) wire.Dial { return wire.Dial{Host: wire.Localhost, Port: port} })
-		}
-	}
-	return taken
 }

@@ -1,11 +1,13 @@
 package process
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -80,3 +82,15 @@ func (g Group) hitTaskLimit() bool { return !g.has("pids.events", "max 0") }
 
 // remove reports whether the group was empty, and is gone.
 func (g Group) remove() bool { return unix.Rmdir(string(g)) == nil }
+
+func (g Group) createJob() error { return g.create("pids.max", maxJobTasks) }
+
+func (g Group) freeze(frozen bool) error {
+	return g.set("cgroup.freeze", map[bool]int{false: 0, true: 1}[frozen])
+}
+
+func (g Group) awaitFrozen(ctx context.Context) {
+	for !g.has("cgroup.events", "frozen 1") && ctx.Err() == nil {
+		time.Sleep(2 * time.Millisecond)
+	}
+}

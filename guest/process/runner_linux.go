@@ -1,5 +1,3 @@
-// Package process starts programs in a Linux guest: as the desktop user, each
-// in a control group that bounds it and can end it whole.
 package process
 
 import (
@@ -12,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"belljar/guest/account"
@@ -47,17 +44,6 @@ var trustEnv = map[string]string{
 
 const caBundle = "/etc/ssl/certs/ca-certificates.crt"
 
-// Runner starts processes.
-type Runner struct {
-	owners, agents freezer
-
-	mu         sync.Mutex
-	env        map[string]string
-	jobCount   int
-	lingering  []Group // of jobs that ended and left something running
-	background []*background
-}
-
 // NewRunner sets up the control groups.
 func NewRunner() (*Runner, error) {
 	r := &Runner{owners: freezer{group: jobs}, agents: freezer{group: agentJobs}}
@@ -79,14 +65,6 @@ func (r *Runner) SetEnv(env map[string]string) error {
 		return err
 	}
 	return os.Rename(envFile+".new", envFile)
-}
-
-// Command prepares a process with the sandbox's variables.
-func (r *Runner) Command(req wire.Exec) (*exec.Cmd, error) {
-	r.mu.Lock()
-	env := r.env
-	r.mu.Unlock()
-	return command(req, env)
 }
 
 // Service prepares a part of the desktop, which the sandbox's variables must not upset.
@@ -158,31 +136,4 @@ func (g Group) Start(cmd *exec.Cmd) error {
 		return fmt.Errorf("Cannot run %s: %w", cmd.Path, errno)
 	}
 	return err
-}
-
-// newJobGroup makes the group for one command, and clears away those that have emptied.
-func (r *Runner) newJobGroup(parent Group) (Group, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.lingering = slices.DeleteFunc(r.lingering, Group.remove)
-	r.jobCount++
-	g := Group(fmt.Sprintf("%s/%d", parent, r.jobCount))
-	return g, g.create("pids.max", maxJobTasks)
-}
-
-// retire removes a job's group, now or once it is empty.
-func (r *Runner) retire(g Group) {
-	if !g.remove() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.lingering = append(r.lingering, g)
-	}
-}
-
-// exitCode follows the shell in giving 128 plus the number of a fatal signal.
-func exitCode(state *os.ProcessState) int {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return state.ExitCode()
 }

@@ -16,9 +16,6 @@ import (
 	"belljar/guest/wire"
 )
 
-// hangUpGrace is how long a shell gets to end by itself once its terminal has gone.
-const hangUpGrace = 3 * time.Second
-
 // endOfInput is Ctrl-D.
 const endOfInput = "\x04"
 
@@ -42,7 +39,7 @@ func (r *Runner) Terminal(c *agent.Call, req wire.Terminal) error {
 	_ = c.Answer(nil) // If the host has gone, the read below hangs up.
 
 	go func() {
-		relayInput(c, master)
+		relayInput(c, master, func(size wire.Size) { resize(master, size) })
 		c.Abandon()
 		if f.frozen() {
 			// Its jobs go on after the thaw, and the shell ends when it next reads.
@@ -80,29 +77,13 @@ func startOnTerminal(f *freezer, group Group, cmd *exec.Cmd, size wire.Size) (*o
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
 	cmd.SysProcAttr.Setctty = true
 	if err == nil {
-		err = f.start(group, cmd)
+		err = f.start(func() error { return group.Start(cmd) })
 	}
 	if err != nil {
 		closeAll(master)
 		return nil, err
 	}
 	return master, nil
-}
-
-// relayInput returns when the host closes the call.
-func relayInput(c *agent.Call, master *os.File) {
-	for {
-		kind, payload, err := wire.ReadFrame(c, wire.MaxChunk)
-		if err != nil {
-			return
-		}
-		var size wire.Size
-		if kind == wire.FrameData {
-			_, _ = master.Write(payload) // The shell may have ended.
-		} else if kind == wire.FrameResize && wire.Decode(payload, &size) == nil {
-			resize(master, size)
-		}
-	}
 }
 
 func resize(master *os.File, size wire.Size) {

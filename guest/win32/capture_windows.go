@@ -15,6 +15,7 @@ var (
 	getDC              = user32.NewProc("GetDC")
 	releaseDC          = user32.NewProc("ReleaseDC")
 	getCursorInfo      = user32.NewProc("GetCursorInfo")
+	loadCursor         = user32.NewProc("LoadCursorW")
 	getIconInfo        = user32.NewProc("GetIconInfo")
 	drawIconEx         = user32.NewProc("DrawIconEx")
 	createCompatibleDC = gdi32.NewProc("CreateCompatibleDC")
@@ -130,6 +131,11 @@ var noCursor = &polled.Cursor{Box: wire.Box{Width: 1, Height: 1}, Pixels: make([
 // whichever way it is stored.
 func drawCursor(shape uintptr) *polled.Cursor {
 	box := measureCursor(shape)
+	if box.Width == 0 && shape != 0 { // Its app has let go of it, or does not share it.
+		const arrow = 32512
+		shape = call(loadCursor, 0, arrow)
+		box = measureCursor(shape)
+	}
 	if box.Width <= 0 || max(box.Width, box.Height) > wire.MaxCursorSide {
 		return noCursor
 	}

@@ -1,5 +1,3 @@
-// Command belljar-guest is the agent inside a sandbox. In a Linux guest it is
-// also process 1.
 package main
 
 import (
@@ -62,22 +60,10 @@ func serve(platformName string) error {
 	session := desktop.Start(config.Width, config.Height)
 
 	server := agent.NewServer()
-	server.Disconnected = func() { go session.Release() }
-	session.Handle(server, runner)
+	handleCommon(server, session, runner)
 	handleSystem(server, runner)
 	agent.Command(server, wire.OpNetwork, network.Start(server.Relay).Configure)
 	agent.Query(server, wire.OpProtectWait, refusals.Wait)
-	agent.Stream(server, wire.OpExec, runner.Exec)
-	agent.Query(server, wire.OpSpawn, runner.Spawn)
-	agent.Query(server, wire.OpProcess, runner.Process)
-	agent.Command(server, wire.OpKill, runner.Kill)
-	agent.Stream(server, wire.OpTerminal, runner.Terminal)
-	agent.Command(server, wire.OpFreeze, runner.Freeze)
-	agent.Stream(server, wire.OpRead, files.Read)
-	agent.Stream(server, wire.OpWrite, files.Write)
-	agent.Query(server, wire.OpStat, files.Stat)
-	agent.Command(server, wire.OpRemove, files.Remove)
-	agent.Query(server, wire.OpList, files.List)
 	if err := folders.Handle(server, folders.Options{Home: account.Home, AsUser: files.AsUser, GID: account.GID, Sync: unix.Sync}); err != nil {
 		return err
 	}

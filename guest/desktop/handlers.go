@@ -1,3 +1,4 @@
+// Package desktop serves the calls that need a guest's desktop.
 package desktop
 
 import (
@@ -7,7 +8,6 @@ import (
 	"belljar/guest/agent"
 	"belljar/guest/process"
 	"belljar/guest/wire"
-	"belljar/guest/x11"
 )
 
 // Handle adds the calls that need the desktop to a server.
@@ -23,29 +23,29 @@ func (s *Session) Handle(server *agent.Server, runner *process.Runner) {
 		}
 		return d.Capture()
 	})
-	query(s, server, wire.OpInput, func(ctx context.Context, d *x11.Display, steps []wire.Input) (any, error) {
+	query(s, server, wire.OpInput, func(ctx context.Context, d *display, steps []wire.Input) (any, error) {
 		return nil, d.Input(ctx, steps)
 	})
-	query(s, server, wire.OpWindows, func(_ context.Context, d *x11.Display, _ struct{}) (any, error) {
+	query(s, server, wire.OpWindows, func(_ context.Context, d *display, _ struct{}) (any, error) {
 		return d.Windows()
 	})
-	query(s, server, wire.OpWindow, func(ctx context.Context, d *x11.Display, change wire.WindowChange) (any, error) {
+	query(s, server, wire.OpWindow, func(ctx context.Context, d *display, change wire.WindowChange) (any, error) {
 		return nil, d.ChangeWindow(ctx, change)
 	})
-	query(s, server, wire.OpClipboard, func(ctx context.Context, d *x11.Display, limit wire.Limit) (any, error) {
+	query(s, server, wire.OpClipboard, func(ctx context.Context, d *display, limit wire.Limit) (any, error) {
 		text, err := d.Clipboard(ctx, limit.Bytes)
 		return wire.Text{Text: text}, err
 	})
-	query(s, server, wire.OpSetClipboard, func(_ context.Context, d *x11.Display, text wire.Text) (any, error) {
+	query(s, server, wire.OpSetClipboard, func(_ context.Context, d *display, text wire.Text) (any, error) {
 		return nil, d.SetClipboard(text.Text)
 	})
-	query(s, server, wire.OpOpen, func(ctx context.Context, _ *x11.Display, open wire.Open) (any, error) {
-		return nil, Open(ctx, runner, open.Target)
+	query(s, server, wire.OpOpen, func(ctx context.Context, d *display, req wire.Open) (any, error) {
+		return nil, open(ctx, d, runner, req.Target)
 	})
 }
 
 // query handles a call once there is a display.
-func query[A any](s *Session, server *agent.Server, op wire.Op, handle func(context.Context, *x11.Display, A) (any, error)) {
+func query[A any](s *Session, server *agent.Server, op wire.Op, handle func(context.Context, *display, A) (any, error)) {
 	agent.Query(server, op, func(ctx context.Context, args A) (any, error) {
 		d, err := s.Display(ctx)
 		if err != nil {

@@ -2,7 +2,6 @@ package process
 
 import (
 	"context"
-	"os/exec"
 	"sync"
 	"time"
 
@@ -39,9 +38,7 @@ func (r *Runner) Freeze(ctx context.Context, req wire.Freeze) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, freezeGrace)
 	defer cancel()
-	for !agentJobs.has("cgroup.events", "frozen 1") && ctx.Err() == nil {
-		time.Sleep(2 * time.Millisecond)
-	}
+	agentJobs.awaitFrozen(ctx)
 	return nil
 }
 
@@ -51,7 +48,7 @@ func (f *freezer) set(frozen bool) error {
 	if frozen == (f.thawed != nil) {
 		return nil
 	}
-	if err := f.group.set("cgroup.freeze", map[bool]int{false: 0, true: 1}[frozen]); err != nil {
+	if err := f.group.freeze(frozen); err != nil {
 		return err
 	}
 	if frozen {
@@ -74,13 +71,13 @@ func (f *freezer) frozen() bool {
 	return thawed != nil
 }
 
-func (f *freezer) start(job Group, cmd *exec.Cmd) error {
+func (f *freezer) start(job func() error) error {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	if f.thawed != nil {
 		return wire.Errorf(wire.NotReady, "The owner is taking the sandbox over.")
 	}
-	return job.Start(cmd)
+	return job()
 }
 
 // sleep waits for d of time that is not frozen, and reports false if ctx ends first.

@@ -10,9 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"belljar/guest/account"
 	"belljar/guest/wire"
 )
 
@@ -39,19 +36,16 @@ func (r *Runner) startJob(req wire.Exec) (*job, error) {
 	}
 	var readers, writers [3]*os.File
 	for i := range readers {
-		if readers[i], writers[i], err = os.Pipe(); err != nil {
+		if readers[i], writers[i], err = newPipe(i, req.Root); err != nil {
 			closeAll(append(readers[:], writers[:]...)...)
 			return nil, err
-		}
-		if !req.Root { // A script opens /dev/stdout anew, which only the pipe's owner may.
-			_ = readers[i].Chown(account.UID, account.GID)
 		}
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = readers[0], writers[1], writers[2]
 	j := &job{cmd: cmd, stdout: readers[1], stderr: readers[2], timeout: time.Duration(req.TimeoutMS) * time.Millisecond}
 	j.freezer = r.freezerOf(req.Owner)
 	if j.group, err = r.newJobGroup(j.freezer.group); err == nil {
-		err = j.freezer.start(j.group, cmd)
+		err = j.freezer.start(func() error { return j.group.Start(cmd) })
 	}
 	closeAll(readers[0], writers[1], writers[2])
 	if err != nil {
@@ -125,15 +119,4 @@ func pump(pipe *os.File, w io.Writer) {
 		_, _ = io.Copy(io.Discard, pipe)
 		closeAll(pipe)
 	}()
-}
-
-// unread is the number of bytes waiting in a pipe or terminal.
-func unread(f *os.File) (n int64) {
-	if raw, err := f.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			count, _ := unix.IoctlGetUint32(int(fd), unix.TIOCINQ)
-			n = int64(count)
-		})
-	}
-	return n
 }

@@ -1,0 +1,31 @@
+package agent
+
+import (
+	"bufio"
+	"io"
+
+	"belljar/guest/wire"
+)
+
+// maxIntroduction is far more than a wire.Boot takes.
+const maxIntroduction = 4096
+
+// ServeIntroduced answers one session on a stream whose first line is a wire.Boot,
+// and closes it. It is for a stream that nobody but the host can open.
+func (s *Server) ServeIntroduced(stream io.ReadWriteCloser) error {
+	defer stream.Close()
+	in := bufio.NewReaderSize(stream, maxIntroduction)
+	line, err := in.ReadSlice('\n')
+	if err != nil {
+		return err
+	}
+	var boot wire.Boot
+	if err := wire.Decode(line, &boot); err != nil {
+		return err
+	}
+	conn, err := wire.Answer(&wire.Conn{Reader: in, WriteCloser: stream}, boot.Secret)
+	if err == nil {
+		s.session(conn)
+	}
+	return err
+}
