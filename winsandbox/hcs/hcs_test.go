@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -116,12 +117,17 @@ func (b *bench) expectNothingLeft(when string) {
 func failAt(host *hcstest.Host, n int, fail func() error) (failed func() string) {
 	var mu sync.Mutex
 	var name string
+	pipeErr := []error{nil, hcs.ErrAccessDenied}[n%2]
 	host.Before = func(call string) error {
 		mu.Lock()
 		defer mu.Unlock()
 		// A grant that Windows will not take back stays, by definition.
 		if call == "RevokeVMAccess" {
 			return nil
+		}
+		// The console is dialled in the background, so it has no place in the order.
+		if call == "DialPipe" {
+			return pipeErr
 		}
 		if n--; n != 0 {
 			return nil
@@ -253,6 +259,27 @@ func TestWhyAMachineEnded(t *testing.T) {
 		}
 		b.expectNothingLeft(name)
 	}
+}
+
+// talker is a machine whose console the test writes.
+type talker struct {
+	*hcstest.IdleVM
+	console io.ReadCloser
+}
+
+func (v talker) Console() io.ReadCloser { return v.console }
+
+func TestTheConsoleIsKeptAndNeverWaitedOn(t *testing.T) {
+	console, guest := io.Pipe()
+	b := newBench(t, hcstest.New(), kinds[0])
+	b.host.Power = func(hcstest.Document) (hcstest.VM, error) { return talker{hcstest.NewIdleVM(), console}, nil }
+	m := b.mustBoot()
+	_, err := io.WriteString(guest, strings.Repeat("x", 1<<20)+"last words")
+	must(t, errors.Join(err, m.Stop(t.Context())))
+	if exit := m.Wait(); !strings.HasSuffix(exit.Log, "last words") || len(exit.Log) > 32<<10 || exit.Cause != hypervisor.Stopped {
+		t.Errorf("cause %d, with a log of %d bytes", exit.Cause, len(exit.Log))
+	}
+	b.expectNothingLeft("with the pipe still open")
 }
 
 func TestLeftoversAreFoundByOwner(t *testing.T) {

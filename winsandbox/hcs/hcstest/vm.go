@@ -55,15 +55,12 @@ type VM interface {
 	Wait() string
 }
 
-// IdleVM prints one line on its console, and echoes its stream.
+// IdleVM prints nothing, and echoes its stream.
 type IdleVM struct {
 	once     sync.Once
 	exitType string
 	done     chan struct{}
 }
-
-// IdleConsole is what an IdleVM prints.
-const IdleConsole = "The guest's last words"
 
 // NewIdleVM returns one that runs.
 func NewIdleVM() *IdleVM { return &IdleVM{done: make(chan struct{})} }
@@ -84,7 +81,7 @@ func (*IdleVM) Dial(context.Context, string) (io.ReadWriteCloser, error) {
 }
 
 // Console implements VM.
-func (*IdleVM) Console() io.ReadCloser { return io.NopCloser(strings.NewReader(IdleConsole)) }
+func (*IdleVM) Console() io.ReadCloser { return io.NopCloser(strings.NewReader("")) }
 
 // SetPaused implements VM.
 func (*IdleVM) SetPaused(bool) error { return nil }
