@@ -29,9 +29,8 @@ var (
 		WithHint("Resume the sandbox to start it again with its files.")
 	poweredOff = fault.New(fault.GuestFailed, "The system inside the sandbox shut down or crashed.").
 			WithHint("Resume the sandbox to start it again with its files.")
-	closed = fault.New(fault.GuestFailed, "The sandbox's window was closed, which ends it.").
-		WithHint("Resume the sandbox to start it again.")
-	hung = fault.New(fault.GuestFailed, "The sandbox stopped answering, so it was stopped.").
+	closed = fault.New(fault.GuestFailed, "The sandbox's window was closed, which ends it.")
+	hung   = fault.New(fault.GuestFailed, "The sandbox stopped answering, so it was stopped.").
 		WithHint("Resume the sandbox to start it again with its files.")
 )
 
@@ -99,7 +98,7 @@ func (m *Machine) join(ctx context.Context, c Config) error {
 // fail ends the machine. Only the first reason counts.
 func (m *Machine) fail(reason *fault.Error) {
 	if m.forgets && slices.Contains([]*fault.Error{crashed, poweredOff, hung, closed}, reason) {
-		reason = reason.WithHint("Its files are gone. Resume the sandbox to start it afresh.")
+		reason = reason.WithHint("Its files are gone, but changes that had reached this computer can be reviewed. Make a new sandbox.")
 	}
 	m.link.Close(reason)
 }

@@ -27,6 +27,16 @@ func withDefaults(req client.CreateRequest, config *settings.Config) (client.Cre
 	return config.Defaults(req), nil
 }
 
+// keepsItsDisk refuses a second boot of the windows image. On its empty disk, every
+// shared file would look deleted, and that would replace the changes that are held.
+func (r record) keepsItsDisk() error {
+	if r.Image != string(hypervisor.Windows) {
+		return nil
+	}
+	return fault.New(fault.Unsupported, "A Windows Sandbox cannot be started again: Windows discards its disk whenever it stops.").
+		WithHint("Delete it and make a new one.")
+}
+
 // cannotExpire reports whether the sandbox should be suspended at its expiry, which
 // its runtime cannot do. It runs on, as stopping would lose what suspending keeps.
 // It needs m.mu.

@@ -172,7 +172,7 @@ func (r record) giveSize(to *record) { to.CPUs, to.MemoryMB, to.DiskGB = r.CPUs,
 // reboot boots the sandbox with the size of next. What can be refused is
 // refused first, while a running guest is still untouched. It needs the turn.
 func (s *Sandbox) reboot(next record) error {
-	if err := s.notHeld(); err != nil {
+	if err := cmp.Or(next.keepsItsDisk(), s.notHeld()); err != nil {
 		return err
 	}
 	config, err := s.m.settings.Current()
