@@ -57,8 +57,11 @@ func (l *Launcher) choose(ctx context.Context, b hypervisor.Backend, status hype
 // Doctor says how each runtime would run a sandbox now.
 func (l *Launcher) Doctor(ctx context.Context, policy Policy) []client.Runtime {
 	runtimes := make([]client.Runtime, 0, len(l.opts.Backends))
+	reasons := l.explainAuto(ctx)
 	for _, b := range l.opts.Backends {
-		runtimes = append(runtimes, l.examine(ctx, b, policy))
+		r := l.examine(ctx, b, policy)
+		r.Auto = reasons[r.Name]
+		runtimes = append(runtimes, r)
 	}
 	return runtimes
 }
@@ -71,6 +74,9 @@ func (l *Launcher) examine(ctx context.Context, b hypervisor.Backend, policy Pol
 	img, _ := l.opts.Images.Find(string(hypervisor.Linux)) // An unreadable store is reported by a create.
 	var c choice
 	_, err := l.agentPath()
+	if status.Supplies != "" {
+		_, err = installed(WindowsAgent)
+	}
 	if err == nil {
 		c, err = l.choose(ctx, b, status, img, policy, nil)
 	}

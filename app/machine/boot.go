@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/home"
 	"belljar/guest/wire"
 	"belljar/hypervisor"
 )
@@ -51,6 +50,8 @@ type step struct {
 	wait    func(context.Context, *Machine) error
 }
 
+var systemNames = map[hypervisor.OS]string{hypervisor.Linux: "Linux", hypervisor.Windows: "Windows", hypervisor.MacOS: "macOS"}
+
 // desktopSteps follow the agent's first answer.
 var desktopSteps = []step{
 	{"Starting the display", 60, func(ctx context.Context, m *Machine) error { return m.link.Await(ctx, wire.StageDisplay) }},
@@ -76,9 +77,12 @@ func (l *Launcher) boot(ctx context.Context, c Config, then []step, progress fun
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		return nil, err
+		return nil, inOwnWords(err)
 	}
-	first := step{"Starting Linux", 15, func(ctx context.Context, m *Machine) error { return m.join(ctx, c) }}
+	first := step{"Starting " + systemNames[hypervisor.OS(c.Image.OS)], 15, func(ctx context.Context, m *Machine) error { return m.join(ctx, c) }}
+	if c.Image.IsSupplied() {
+		then = append([]step{confirmNoAdapter}, then...)
+	}
 	for _, s := range append([]step{first}, then...) {
 		report(progress, s.name, s.percent)
 		err := s.wait(bounded, m)
@@ -125,6 +129,12 @@ func (l *Launcher) powerOn(ctx context.Context, c Config) (*Machine, error) {
 
 // Prepare writes the files of one boot, and describes the machine.
 func (l *Launcher) Prepare(ctx context.Context, b hypervisor.Backend, c Config, secret []byte) (hypervisor.Spec, error) {
+	if c.Image.IsSupplied() {
+		return l.prepareSupplied(c, secret)
+	}
+	if c.Image.IsImported() {
+		return l.prepareImported(c, secret)
+	}
 	agent, err := l.agentPath()
 	if err != nil {
 		return hypervisor.Spec{}, err
@@ -149,7 +159,7 @@ func (l *Launcher) Prepare(ctx context.Context, b hypervisor.Backend, c Config, 
 	if err == nil {
 		err = c.Image.WriteInitramfs(spec.Kernel.Initrd, agent, wire.Boot{Secret: secret, Width: c.Screen.Width, Height: c.Screen.Height})
 	}
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if err != nil && home.WriteFailure(err).Code == fault.NoCapacity {
 		return spec, hostDiskFull.WithCause(err)
 	}
 	return spec, err
@@ -160,9 +170,13 @@ func (l *Launcher) agentPath() (string, error) {
 	if l.opts.Agent != "" {
 		return l.opts.Agent, nil
 	}
+	return installed("belljar-guest-linux-" + runtime.GOARCH)
+}
+
+// installed finds a guest agent that came with this program.
+func installed(name string) (string, error) {
 	self, err := os.Executable()
 	if err == nil {
-		name := "belljar-guest-linux-" + runtime.GOARCH
 		for _, dir := range []string{".", "../lib/belljar"} {
 			path := filepath.Join(filepath.Dir(self), dir, name)
 			if _, err = os.Stat(path); err == nil {

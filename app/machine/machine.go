@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -28,7 +29,8 @@ var (
 		WithHint("Resume the sandbox to start it again with its files.")
 	poweredOff = fault.New(fault.GuestFailed, "The system inside the sandbox shut down or crashed.").
 			WithHint("Resume the sandbox to start it again with its files.")
-	hung = fault.New(fault.GuestFailed, "The sandbox stopped answering, so it was stopped.").
+	closed = fault.New(fault.GuestFailed, "The sandbox's window was closed, which ends it.")
+	hung   = fault.New(fault.GuestFailed, "The sandbox stopped answering, so it was stopped.").
 		WithHint("Resume the sandbox to start it again with its files.")
 )
 
@@ -38,6 +40,8 @@ type Machine struct {
 	link   *guestlink.Link
 	mirror *screen.Mirror
 	log    *slog.Logger
+	// forgets says that the disk goes when the machine ends.
+	forgets bool
 
 	paused  atomic.Bool
 	leaving atomic.Bool // a shutdown was asked for
@@ -46,6 +50,7 @@ type Machine struct {
 
 func newMachine(vm hypervisor.Machine, secret []byte, c Config) *Machine {
 	m := &Machine{vm: vm, link: guestlink.New(vm.Dial, secret), log: c.Log, done: make(chan struct{})}
+	m.forgets = c.Image.IsSupplied()
 	m.link.LimitCalls(cmp.Or(c.MaxCalls, guestlink.MaxCalls))
 	m.mirror = screen.NewMirror(m.link, c.Screen.Width, c.Screen.Height)
 	// The link and the machine end together, whichever is first.
@@ -64,6 +69,10 @@ func (m *Machine) awaitExit() {
 		m.fail(hostDiskFull)
 	case m.leaving.Load() || exit.Cause == hypervisor.Stopped:
 		m.fail(stopped)
+	case exit.Cause == hypervisor.Closed:
+		m.fail(closed)
+	case exit.Cause == hypervisor.Misbehaved:
+		_ = m.link.Violated(errors.New(exit.Log))
 	case exit.Cause == hypervisor.PoweredOff:
 		m.fail(poweredOff)
 	default:
@@ -87,7 +96,12 @@ func (m *Machine) join(ctx context.Context, c Config) error {
 }
 
 // fail ends the machine. Only the first reason counts.
-func (m *Machine) fail(reason *fault.Error) { m.link.Close(reason) }
+func (m *Machine) fail(reason *fault.Error) {
+	if m.forgets && slices.Contains([]*fault.Error{crashed, poweredOff, hung, closed}, reason) {
+		reason = reason.WithHint("Its files are gone, but changes that had reached this computer can be reviewed. Make a new sandbox.")
+	}
+	m.link.Close(reason)
+}
 
 // Guest makes calls to the agent.
 func (m *Machine) Guest() *guestlink.Link { return m.link }
@@ -97,10 +111,16 @@ func (m *Machine) Screen() *screen.Mirror { return m.mirror }
 
 // Capabilities lists what the back end can do beyond starting and stopping.
 func (m *Machine) Capabilities() []string {
-	if _, ok := m.vm.(hypervisor.Pauser); ok {
+	if m.CanPause() {
 		return []string{"pause"}
 	}
 	return []string{}
+}
+
+// CanPause reports whether the back end can halt the guest.
+func (m *Machine) CanPause() bool {
+	_, ok := m.vm.(hypervisor.Pauser)
+	return ok
 }
 
 // Done closes once the machine has ended and let go of its files.

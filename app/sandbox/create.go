@@ -93,7 +93,10 @@ func (m *Manager) describe(ctx context.Context, order Order, config *settings.Co
 	if err := settings.LabelBytes.Check(config, "The size of the Idempotency-Key", len(order.RetryKey)); err != nil {
 		return rec, 0, err
 	}
-	req := config.Defaults(tidy(order.Request))
+	req, err := withDefaults(tidy(order.Request), config)
+	if err != nil {
+		return rec, 0, err
+	}
 	if err := checkRequest(req, config); err != nil {
 		return rec, 0, err
 	}
@@ -101,14 +104,14 @@ func (m *Manager) describe(ctx context.Context, order Order, config *settings.Co
 	if err != nil {
 		return rec, 0, err
 	}
-	runtime, err := m.launcher.Place(ctx, req.Runtime, req.Image)
+	placed, err := m.launcher.Place(ctx, req.Runtime, req.Image)
 	if err != nil {
 		return rec, 0, err
 	}
 	rec = record{
 		Version: recordVersion, ID: newID(), Name: req.Name, CreatedAt: time.Now().UTC(),
 		Maker: order.Caller.ID, Agents: req.Agents, Labels: req.Labels, Env: req.Env, Grants: grants,
-		Image: req.Image, Runtime: runtime, CPUs: req.CPUs, MemoryMB: req.MemoryMB, DiskGB: req.DiskGB,
+		Image: req.Image, Runtime: placed.Runtime, RuntimeReason: placed.Reason, CPUs: req.CPUs, MemoryMB: req.MemoryMB, DiskGB: req.DiskGB,
 		ScreenWidth: req.Screen.Width, ScreenHeight: req.Screen.Height,
 		Persistent: *req.Persistent, IdleS: *req.IdleS, ExpiresAt: deadline(*req.LifetimeS), OnExpire: req.OnExpire,
 	}
