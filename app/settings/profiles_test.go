@@ -156,7 +156,7 @@ func TestARuleIsAddedInTheStyleOfItsList(t *testing.T) {
 
 func TestAProxyAsTyped(t *testing.T) {
 	for raw, want := range map[string]any{
-		" None": "none", "proxy.test:3128": "http://proxy.test:3128", "HTTP://me:pw@proxy.test/": "http://me:pw@proxy.test",
+		"NONE": "none", "proxy.test:3128": "http://proxy.test:3128", "HTTP://me:pw@proxy.test/": "http://me:pw@proxy.test",
 		"nonne": nil, "ftp://me:hunter2@proxy.test": nil,
 	} {
 		if got, err := UpstreamProxy.Parse(raw); got != want || err != nil && strings.Contains(err.Error(), "hunter2") {

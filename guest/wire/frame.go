@@ -26,8 +26,10 @@ const (
 )
 
 const (
-	// HeaderSize is the length of a frame's header.
-	HeaderSize = 5
+	// HeaderSize is the length of a frame's header: its kind, three zeros and
+	// the payload's length. Eight keep payloads aligned. Without AVX, as in an
+	// emulated guest, Go copies unaligned memory a byte at a time.
+	HeaderSize = 8
 	// MaxChunk is the most that a frame of output or file data holds.
 	MaxChunk = 1 << 20
 	// MaxMessage is the most that any frame holds.
@@ -35,9 +37,10 @@ const (
 )
 
 // PutHeader fills in the header of a frame whose payload is frame[HeaderSize:].
-func PutHeader(frame []byte, kind FrameKind) {
-	frame[0] = byte(kind)
-	binary.BigEndian.PutUint32(frame[1:], uint32(len(frame)-HeaderSize))
+func PutHeader(frame []byte, kind FrameKind) { appendHeader(frame[:0], kind, len(frame)-HeaderSize) }
+
+func appendHeader(dst []byte, kind FrameKind, length int) []byte {
+	return binary.BigEndian.AppendUint32(append(dst, byte(kind), 0, 0, 0), uint32(length))
 }
 
 // WriteFrame sends one frame with a single write.
@@ -63,8 +66,9 @@ func ReadHeader(r io.Reader, limit int) (FrameKind, int, error) {
 	if _, err := io.ReadFull(r, h[:]); err != nil {
 		return 0, 0, err
 	}
-	n := int64(binary.BigEndian.Uint32(h[1:]))
-	if n > int64(limit) {
+	// Bytes that should be zero make it a length past every limit.
+	n := binary.BigEndian.Uint64(h[:]) << 8 >> 8
+	if n > uint64(max(limit, 0)) {
 		return 0, 0, fmt.Errorf("%w: a frame of %d bytes where %d is the most", ErrProtocol, n, limit)
 	}
 	return FrameKind(h[0]), int(n), nil

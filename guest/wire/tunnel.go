@@ -150,7 +150,7 @@ func (t *Tunnel) send(kind FrameKind, payload []byte) error {
 	if t.torn {
 		return errReset
 	}
-	t.joined = append(t.joined[:0], byte(kind), byte(len(payload)>>24), byte(len(payload)>>16), byte(len(payload)>>8), byte(len(payload)))
+	t.joined = appendHeader(t.joined[:0], kind, len(payload))
 	// A copy costs less than a second write, up to a TLS record and a little more.
 	if len(payload) <= 2*joinUpTo {
 		t.joined, payload = append(t.joined, payload...), nil

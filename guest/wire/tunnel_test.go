@@ -77,7 +77,7 @@ func TestADeadlineWithinAHeaderLosesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = tunnel.SetReadDeadline(time.Time{})
-	_, _ = raw.Write([]byte{0, 0, 2, 'o', 'k', byte(FrameEnd), 0, 0, 0, 0})
+	_, _ = raw.Write([]byte{0, 0, 2, 'o', 'k', byte(FrameEnd), 0, 0, 0, 0, 0, 0, 0})
 	if got, err := io.ReadAll(tunnel); string(got) != "ok" || err != nil {
 		t.Errorf("%q, %v", got, err)
 	}
@@ -107,9 +107,9 @@ type recorded struct {
 func (r recorded) Read(p []byte) (int, error) { return r.from.Read(p) }
 
 func FuzzTunnel(f *testing.F) {
-	f.Add([]byte{byte(FrameData), 0, 0, 0, 1, 'a', byte(FrameEnd), 0, 0, 0, 0})
-	f.Add([]byte{byte(FrameData), 255, 255, 255, 255})
-	f.Add([]byte{byte(FrameClose), 0, 0, 0, 0})
+	f.Add([]byte{byte(FrameData), 0, 0, 0, 0, 0, 0, 1, 'a', byte(FrameEnd), 0, 0, 0, 0, 0, 0, 0})
+	f.Add([]byte{byte(FrameData), 0, 0, 0, 255, 255, 255, 255})
+	f.Add([]byte{byte(FrameClose), 0, 0, 0, 0, 0, 0, 0})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		want, err := io.ReadAll(NewTunnel(recorded{from: bytes.NewReader(data)}))
 		var got bytes.Buffer
@@ -121,7 +121,7 @@ func FuzzTunnel(f *testing.F) {
 		if !bytes.Equal(got.Bytes(), want) {
 			t.Errorf("ReadFrames gave %q and Read %q", &got, want)
 		}
-		if err == nil && !bytes.Contains(data, []byte{byte(FrameEnd), 0, 0, 0, 0}) {
+		if err == nil && !bytes.Contains(data, []byte{byte(FrameEnd), 0, 0, 0, 0, 0, 0, 0}) {
 			t.Error("it ended cleanly with no FrameEnd")
 		}
 	})

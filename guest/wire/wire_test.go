@@ -115,13 +115,13 @@ func TestMessagesKeepTheirForm(t *testing.T) {
 	var call bytes.Buffer
 	_ = WriteRequest(&call, OpStat, Path{"p"})
 	_ = WriteResponse(&call, nil, Errorf(Denied, "no"))
-	if want := "\x01\x00\x00\x00\x21" + `{"op":"stat","args":{"path":"p"}}` + "\x01\x00\x00\x00\x2a" + `{"error":{"kind":"denied","message":"no"}}`; call.String() != want {
+	if want := "\x01\x00\x00\x00\x00\x00\x00\x21" + `{"op":"stat","args":{"path":"p"}}` + "\x01\x00\x00\x00\x00\x00\x00\x2a" + `{"error":{"kind":"denied","message":"no"}}`; call.String() != want {
 		t.Errorf("got %q", &call)
 	}
 }
 
 func FuzzReadResponse(f *testing.F) {
-	f.Add([]byte("\x01\x00\x00\x00\x0c{\"result\":1}"))
+	f.Add([]byte("\x01\x00\x00\x00\x00\x00\x00\x0c{\"result\":1}"))
 	f.Add([]byte("\x01\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		in := bytes.NewReader(data)
