@@ -34,7 +34,7 @@ func TestAGuestThatBreaksTheProtocolIsCutOff(t *testing.T) {
 		"rubbish on the stream":  {writeRaw("this is not yamux at all"), ping},
 		"a multiplexer's ping":   {writeRaw("\x00\x02\x00\x01\x00\x00\x00\x00\x00\x00\x00\x01"), ping},
 		"a frame of 4 GiB":       {writeRaw("\x00\x00\x00\x00\x00\x00\x00\x63\xff\xff\xff\xff"), ping},
-		"an answer of 4 GiB":     {write("\x01\xff\xff\xff\xff"), ping},
+		"an answer of 4 GiB":     {write("\x01\x00\x00\x00\xff\xff\xff\xff"), ping},
 		"an answer of not JSON":  {write("\x01\x00\x00\x00\x00\x00\x00\x01{"), ping},
 		"a process id with path": {answer(wire.ProcessID{ID: "../x"}), func(ctx context.Context, l *guestlink.Link) error { _, err := l.Spawn(ctx, wire.Exec{}); return err }},
 		"too many windows": {answer(make([]struct{}, wire.MaxWindows+1)), func(ctx context.Context, l *guestlink.Link) error {

@@ -77,7 +77,7 @@ func TestADeadlineWithinAHeaderLosesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = tunnel.SetReadDeadline(time.Time{})
-	_, _ = raw.Write([]byte{0, 0, 2, 'o', 'k', byte(FrameEnd), 0, 0, 0, 0, 0, 0, 0})
+	_, _ = raw.Write([]byte{0, 0, 0, 0, 0, 2, 'o', 'k', byte(FrameEnd), 0, 0, 0, 0, 0, 0, 0})
 	if got, err := io.ReadAll(tunnel); string(got) != "ok" || err != nil {
 		t.Errorf("%q, %v", got, err)
 	}
