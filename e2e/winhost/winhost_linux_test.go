@@ -97,6 +97,8 @@ func TestBelljarExe(t *testing.T) {
 }
 
 func (c computer) serves(t *testing.T) {
+	// Wine turns an ACL into a mode, and adds the parent's entries even to a protected one.
+	must(t, errors.Join(os.MkdirAll(c.path(c.home), 0o700), os.Chmod(c.path(c.home), 0o755)))
 	// Under Wine everyone is an administrator, so this daemon has given that up.
 	var doctor client.Doctor
 	if status := c.run(t, &doctor, "doctor"); status != 1 || len(doctor.Runtimes) != 3 {
@@ -107,6 +109,10 @@ func (c computer) serves(t *testing.T) {
 		if t.Logf("%+v", r); r.Available || r.Detail == "" || r.Hint == "" {
 			t.Errorf("%s needs a reason and a remedy", r.Name)
 		}
+	}
+
+	if info, err := os.Stat(c.path(c.home)); err != nil || info.Mode()&0o007 != 0 {
+		t.Errorf("the home is open to others: %v, %v", info.Mode(), err)
 	}
 
 	var endpoint struct{ URL string }
