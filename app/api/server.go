@@ -90,6 +90,8 @@ func (s *Server) config() *settings.Config { return s.Settings.Latest() }
 func humaConfig() huma.Config {
 	config := huma.DefaultConfig("Belljar", client.Version)
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshalWholeNumbers}
+	config.Formats = map[string]huma.Format{"application/json": format, "json": format}
 	config.Info.Description = "Disposable desktops in virtual machines, for computer-use agents."
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
 		securityScheme: {Type: "http", Scheme: "bearer", Description: "owner.token, agent.token or a token from POST /v1/tokens."},

@@ -93,6 +93,12 @@ func TestCapsLockIsLeftAsItWas(t *testing.T) {
 	p.awaitText("aBCd")
 }
 
+func TestOpenWaitsForTheWindow(t *testing.T) {
+	shell(t, "pkill -x lxterminal; while pgrep -x lxterminal; do sleep .1; done; echo -n >opened.txt")
+	act(t, open("terminal"), text("echo -n typed >opened.txt; exit\n"))
+	awaitText(t, "typed", func() (string, error) { return read(t, "opened.txt") })
+}
+
 func TestTextDoesNotOvertakeAShortcut(t *testing.T) {
 	usePage(t)
 	act(t, key("ctrl+l"), text("the whole address"), key("ctrl+a"), key("ctrl+c"))

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/cavaliergopher/cpio"
 	"github.com/ulikunitz/xz"
@@ -130,6 +131,8 @@ func (q *emulator) Dial(ctx context.Context, service string) (io.ReadWriteCloser
 	if service != fmt.Sprintf("%08x-facb-11e6-bd58-64006a7986d3", wire.SocketPort) {
 		return nil, errors.New("the agent listens on another port")
 	}
+	// On a serial port, the guest can miss the end of a connection that another follows at once.
+	time.Sleep(300 * time.Millisecond)
 	return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(q.dir, "stream"))
 }
 

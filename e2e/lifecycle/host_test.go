@@ -45,13 +45,14 @@ func asNobody(t *testing.T, root string) func(*exec.Cmd) {
 	for _, argv := range [][]string{
 		{"cp", filepath.Join(rig.Bin(t), "belljar"), filepath.Join(rig.Bin(t), rig.AgentName), bin},
 		{"cp", "-R", "--reflink=auto", rig.Images(t) + "/.", images},
-		{"chown", "-R", fmt.Sprintf("%d:%d", nobody, nobody), root},
 	} {
 		if out, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
 			t.Fatalf("%q: %v\n%s", argv, err, out)
 		}
 	}
 	return func(cmd *exec.Cmd) {
+		// By now the rig has written its settings too.
+		check(t, exec.Command("chown", "-R", fmt.Sprintf("%d:%d", nobody, nobody), root).Run())
 		cmd.Path, cmd.Dir = filepath.Join(bin, "belljar"), root
 		cmd.Env = append(cmd.Env, "HOME="+root, "BELLJAR_IMAGES="+images)
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -13,11 +14,25 @@ import (
 	"belljar/guest/wire"
 )
 
-// apps are the panel's, by the names that it shows.
-var apps = map[string]string{"browser": "chromium", "files": "pcmanfm", "editor": "mousepad", "terminal": "lxterminal"}
+// The paths are whole, since a sandbox may have any PATH.
+const (
+	browser    = "/usr/local/bin/chromium"
+	fileOpener = "/usr/bin/gio"
+)
 
-// open starts the app for a URL, a file or an app's name. It does not wait for a window.
-func open(ctx context.Context, _ *display, runner *process.Runner, target string) error {
+// apps are the panel's, by the names that it shows.
+var apps = map[string]string{"browser": browser, "files": "/usr/bin/pcmanfm", "editor": "/usr/bin/mousepad", "terminal": "/usr/bin/lxterminal"}
+
+const (
+	appPatience = 45 * time.Second
+	// briefPatience is for a program that may have no window, and for an app that was
+	// handed a target which it may be showing already.
+	briefPatience = 8 * time.Second
+)
+
+// open starts the app for a URL, a file or an app's name, and waits until it is in
+// front, so that the next action does not go to another window.
+func open(ctx context.Context, d *display, runner *process.Runner, target string) error {
 	argv, handsOver, err := resolveTarget(strings.TrimSpace(target), func(path string) bool {
 		return !errors.Is(files.AsUser(func() error { _, err := os.Stat(path); return err }), fs.ErrNotExist)
 	})
@@ -28,23 +43,48 @@ func open(ctx context.Context, _ *display, runner *process.Runner, target string
 	if err != nil {
 		return errNoSuchTarget(target)
 	}
+	before := inFront(d)
 	if err := process.Desktop.Start(cmd); err != nil {
 		return err
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
-	if !handsOver {
-		return nil
+	known := filepath.IsAbs(argv[0])
+	patience := time.After(briefPatience)
+	if known {
+		patience = time.After(appPatience)
 	}
-	select {
-	case err := <-ended:
-		if err != nil {
-			return wire.Errorf(wire.Invalid, "No app in the sandbox opens %s.", target)
+	for {
+		select {
+		case err := <-ended:
+			if err != nil && handsOver {
+				return wire.Errorf(wire.Invalid, "No app in the sandbox opens %s.", target)
+			}
+			if err != nil || !known {
+				return nil
+			}
+			patience = time.After(briefPatience)
+		case <-time.After(100 * time.Millisecond):
+			if now := inFront(d); now.ID != 0 && now != before {
+				return nil
+			}
+		case <-patience:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
 		}
-	case <-time.After(handOverPatience):
-	case <-ctx.Done():
 	}
-	return nil
+}
+
+// inFront is the window that has the focus, if any has.
+func inFront(d *display) wire.Window {
+	windows, _ := d.Windows()
+	for _, w := range windows {
+		if w.Focused {
+			return wire.Window{ID: w.ID, Title: w.Title}
+		}
+	}
+	return wire.Window{}
 }
 
 // resolveTarget returns the command for a target, and whether it only hands a
@@ -55,9 +95,9 @@ func resolveTarget(target string, exists func(path string) bool) (argv []string,
 	case err != nil:
 		return nil, false, err
 	case kind == urlTarget:
-		return []string{"chromium", value}, false, nil
+		return []string{browser, value}, false, nil
 	case kind == fileTarget:
-		return []string{"gio", "open", value}, true, nil
+		return []string{fileOpener, "open", value}, true, nil
 	}
 	return []string{value}, false, nil
 }

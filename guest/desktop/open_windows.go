@@ -19,6 +19,9 @@ import (
 
 const browser = "msedge.exe"
 
+// handOverPatience is how long the program that picks a file's app gets to fail.
+const handOverPatience = 30 * time.Second
+
 // apps have the names that they have in a Linux guest.
 var apps = map[string]string{"browser": browser, "files": "explorer.exe", "editor": "notepad.exe", "terminal": "cmd.exe"}
 

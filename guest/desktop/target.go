@@ -4,14 +4,10 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"time"
 
 	"belljar/guest/account"
 	"belljar/guest/wire"
 )
-
-// handOverPatience is how long the program that picks a file's app gets to fail.
-const handOverPatience = 30 * time.Second
 
 var (
 	withScheme = regexp.MustCompile(`(?i)^([a-z][a-z0-9+.-]*://|(about|data|view-source):)`)

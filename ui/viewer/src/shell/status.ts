@@ -80,7 +80,7 @@ export function showEnd(problem: Problem): void {
 
 function describe(state: State): [phase: string, card: Card] {
   if (state.suspended) {
-    const text = "Choose Resume in Belljar's menu, and it carries on here.";
+    const text = `Choose Resume in Belljar's menu, or run "belljar resume ${state.name}". The desktop then comes back here.`;
     return ["Suspended", { shape: CirclePause, tone: "calm", title: "This sandbox is suspended", text }];
   }
   if (state.phase === "stopped") {
