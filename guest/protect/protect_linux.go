@@ -40,17 +40,7 @@ func Home() error {
 	for _, name := range wire.ProtectedHome {
 		errs = append(errs, claim(home, name))
 	}
-	return errors.Join(append(errs, trustHome())...)
-}
-
-// trustHome lets git keep a repository in the home, which is not the user's own.
-func trustHome() error {
-	const path, setting = "/etc/gitconfig", "\n[safe]\n\tdirectory = " + account.Home + "\n"
-	config, _ := os.ReadFile(path) // The image need not have one.
-	if strings.Contains(string(config), setting) {
-		return nil
-	}
-	return os.WriteFile(path, append(config, setting...), 0o644)
+	return errors.Join(append(errs, setGitDefaults("/etc/gitconfig"))...)
 }
 
 func claim(home *os.Root, entry string) error {
