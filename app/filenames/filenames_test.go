@@ -38,7 +38,8 @@ func TestCheck(t *testing.T) {
 
 var protectedPaths = strings.Fields(`.git/hooks/pre-commit sub/.git/config .husky/pre-push bare.git/config .vscode/tasks.json .idea/workspace.xml
 	.mcp.json .cursor/mcp.json .claude/settings.json AGENTS.md .bashrc .zshenv .envrc .config/autostart/a .github/workflows/ci.yml .gitlab-ci.yml
-	package.json sub/setup.py Makefile a.lnk a.url a.desktop a.webloc a.exe a.bat a.ps1 a.sh A.app/Contents/Info.plist`)
+	package.json sub/setup.py Makefile a.lnk a.url a.desktop a.webloc a.exe a.bat a.ps1 a.sh A.app/Contents/Info.plist
+	vite.config.ts web/webpack.config.prod.js karma.conf.js .mocharc.cjs .storybook/main.ts docs/conf.py x.docm x.xlsm x.xls`)
 
 func TestProtected(t *testing.T) {
 	for _, p := range protectedPaths {
@@ -46,7 +47,7 @@ func TestProtected(t *testing.T) {
 			t.Errorf("%s is not protected", p)
 		}
 	}
-	for _, p := range strings.Fields("README.md src/main.go .gitignore data/package.csv git/hooks.txt taxes.xlsx") {
+	for _, p := range strings.Fields("README.md src/main.go .gitignore data/package.csv git/hooks.txt taxes.xlsx a.docx src/config.ts tsconfig.json src.js") {
 		if what := Protected(p); what != "" {
 			t.Errorf("%s is %s", p, what)
 		}
@@ -77,7 +78,7 @@ func TestNoSpellingEscapesAJudgement(t *testing.T) {
 		if other := respell(t, p); Key(other) != Key(p) || Protected(other) == "" {
 			t.Fatalf("%q passes for another file than %q", other, p)
 		}
-		p = rapid.SampledFrom([]string{".env", "a/.env.local", ".ssh/config", "a/tls.key", "id_ed25519", "privé/a", ".docker/config.json"}).Draw(t, "hidden")
+		p = rapid.SampledFrom([]string{".env", "a/.env.local", "config/prod.env", "tls.key.bak", ".netrc~", ".ssh.old/config", ".ssh/config", "a/tls.key", "id_ed25519", "privé/a", ".docker/config.json"}).Draw(t, "hidden")
 		if other := respell(t, p); !hider.Hides(other, false) {
 			t.Fatalf("%q is not hidden", other)
 		}

@@ -2,6 +2,7 @@ package filenames
 
 import (
 	"path"
+	"regexp"
 	"strings"
 )
 
@@ -14,6 +15,11 @@ type kind struct {
 	// files, starts and extensions match a file's own name only.
 	files, starts, extensions string
 }
+
+const toolConfig = "a tool's configuration, which runs as a program"
+
+// scriptedConfig matches vite.config.ts, webpack.config.prod.js, karma.conf.js and .mocharc.cjs.
+var scriptedConfig = regexp.MustCompile(`(.\.conf(ig)?|^\..+rc)(\.[^.]+)*\.([cm]?[jt]s|[jt]sx|coffee)$`)
 
 var kinds = []kind{
 	{
@@ -58,6 +64,18 @@ var kinds = []kind{
 			"gemfile rakefile podfile vagrantfile pom.xml gradlew mvnw gradle-wrapper.properties build.gradle.kts settings.gradle.kts package.swift",
 		starts:     ".eslintrc eslint.config. prettier.config. gulpfile. gruntfile.",
 		extensions: ".pth .gemspec .gradle .csproj .vbproj .fsproj .vcxproj .targets .props .pbxproj",
+	},
+	{
+		what:     toolConfig,
+		anywhere: ".storybook .vitepress .vuepress",
+		files: "conf.py fabfile.py dodo.py hatch_build.py gunicorn.conf.py sconstruct sconscript snakefile meson.build build.zig build.sbt mix.exs " +
+			"brewfile guardfile fastfile dangerfile capfile tiltfile config.ru .php-cs-fixer.php .php-cs-fixer.dist.php",
+		starts: "gatsby-config. gatsby-node. knexfile. dangerfile. plopfile. jakefile. vitest.workspace.",
+	},
+	{
+		what: "a document that can hold macros",
+		extensions: ".docm .dotm .xlsm .xlsb .xltm .xlam .xla .xlm .pptm .potm .ppsm .ppam .ppa .sldm .vsdm .vssm .vstm " +
+			".doc .dot .xls .xlt .ppt .pps .mdb .mde .accdb .accde .ade .adp .slk .iqy .one .oxt",
 	},
 	{
 		what:  "a shortcut",
@@ -130,6 +148,9 @@ func Protected(p string) string {
 		if strings.HasPrefix(name, start[0]) {
 			return start[1]
 		}
+	}
+	if scriptedConfig.MatchString(name) {
+		return toolConfig
 	}
 	return protectedExtensions[path.Ext(name)]
 }

@@ -1,6 +1,7 @@
 package folders
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"net/url"
@@ -70,7 +71,11 @@ func (o Options) admit(folder client.Folder, others []client.Folder) (_ client.F
 		return folder, fault.New(fault.Invalid, "The folder %q cannot be read: %s.", name, cause(err)).
 			WithHint("Give the path of a folder that exists on this computer.").WithCause(err)
 	}
-	switch {
+	resolved, _ := filepath.EvalSymlinks(folder.Path)
+	switch keys := cmp.Or(filenames.KeyFolder(filepath.ToSlash(folder.Path)), filenames.KeyFolder(filepath.ToSlash(resolved))); {
+	case keys != "":
+		return folder, fault.New(fault.Invalid, "The folder %q cannot be shared, as %s holds keys and passwords.", name, keys).
+			WithHint("Copy the files that the sandbox may see to another folder, or give it a secret with `belljar secret set`.")
 	case filepath.Dir(folder.Path) == folder.Path || name == "~" || len(name) > 255 || !utf8.ValidString(name):
 		return folder, fault.New(fault.Invalid, "%q cannot be the name of a shared folder.", name).WithHint("Share a folder inside it.")
 	case o.inHome(folder.Path):

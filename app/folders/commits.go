@@ -44,6 +44,7 @@ type branch struct {
 	Name      string `json:"name"`
 	Commit    string `json:"commit"`
 	Protected string `json:"protected,omitzero"`
+	Withheld  string `json:"withheld,omitzero"`
 	Refusal   string `json:"refusal,omitzero"`
 }
 
@@ -189,15 +190,16 @@ func (h *Holding) inspectAll(folder client.Folder, dir string, export item) (bra
 	}
 	defer host.close()
 	err = h.withExport(host, dir, export, func(repository *gitrepo.Repo, _ map[string]string, exported *gitrepo.Exported) error {
+		withheld := host.withheldIn(parent(dir))
 		for _, tip := range exported.Tips {
 			b := branch{Name: strings.ToValidUTF8(tip.Name, "-"), Commit: tip.Commit.String()}
 			if slices.ContainsFunc(branches, func(other branch) bool { return other.Commit == b.Commit }) {
 				continue
 			}
-			if inspection, err := repository.Inspect(exported, tip.Commit); err != nil {
+			if inspection, err := repository.Inspect(exported, tip.Commit, withheld); err != nil {
 				b.Refusal = err.Error()
 			} else {
-				b.Protected = inspection.Protected
+				b.Protected, b.Withheld = inspection.Protected, inspection.Withheld
 			}
 			branches = append(branches, b)
 		}
@@ -235,6 +237,10 @@ func (j *judge) branchEntries(sandbox, dir string, r *repo) (entries []entry) {
 		case b.Protected != "":
 			e.Protected, e.Reason = true, fmt.Sprintf("Its commits touch %.200s, which can run by itself once they are checked out.", b.Protected)
 		}
+		if b.Withheld != "" && !e.Refused {
+			e.Protected = true
+			e.explain(fmt.Sprintf("Its commits delete or write %.200s, which is hidden from the sandbox.", b.Withheld))
+		}
 		entries = append(entries, e)
 	}
 	return entries
@@ -243,7 +249,7 @@ func (j *judge) branchEntries(sandbox, dir string, r *repo) (entries []entry) {
 // describeBranch is what a diff shows of commits.
 func (h *Holding) describeBranch(host *hostFolder, e *entry) (summary string, err error) {
 	err = h.withExport(host, gitrepo.Owner(e.Rel), e.After, func(repository *gitrepo.Repo, _ map[string]string, exported *gitrepo.Exported) error {
-		inspection, err := repository.Inspect(exported, plumbing.NewHash(e.Commit))
+		inspection, err := repository.Inspect(exported, plumbing.NewHash(e.Commit), nil)
 		if err == nil {
 			summary = inspection.Summary
 		}
@@ -258,7 +264,7 @@ func (h *Holding) importBranch(host *hostFolder, e *entry) (ref item, err error)
 		if gitrepo.Taken(refs, e.Branch) {
 			return errors.New("This computer's repository has a branch of that name now.")
 		}
-		inspection, err := repository.Inspect(exported, plumbing.NewHash(e.Commit))
+		inspection, err := repository.Inspect(exported, plumbing.NewHash(e.Commit), nil)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,8 @@
 package folders
 
 import (
+	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -19,6 +21,56 @@ type gitView struct {
 	tracked  map[string]bool
 	// aliases say, by key, what a path is that a protected one leads to.
 	aliases map[string]string
+	// guestKeys are those of all paths that the guest has or had.
+	guestKeys map[string]bool
+	// repositories says of a folder whether git would take it for one.
+	repositories map[string]bool
+	outer        *outerTree
+}
+
+// outerTree is the work tree that a shared folder is a part of. It is empty if there is none.
+type outerTree struct {
+	// gitDir leads to its .git from the shared folder, and place the other way.
+	gitDir, place string
+	// patterns are those of the folders above the shared one.
+	patterns []gitignore.Pattern
+}
+
+var ignoreFiles = []string{".git/info/exclude", ".gitignore"}
+
+func (j *judge) outerTree() *outerTree {
+	if j.outer == nil {
+		j.outer = findOuterTree(j.host.path)
+	}
+	return j.outer
+}
+
+func findOuterTree(top string) *outerTree {
+	tree := &outerTree{gitDir: ".git"}
+	for ; !exists(filepath.Join(top, ".git")); top = filepath.Dir(top) {
+		if top == filepath.Dir(top) {
+			return &outerTree{}
+		}
+		tree.gitDir, tree.place = "../"+tree.gitDir, path.Join(filepath.Base(top), tree.place)
+	}
+	if tree.place == "" {
+		return &outerTree{}
+	}
+	for prefix := range prefixes(tree.place) {
+		for _, name := range ignoreFiles {
+			file := filepath.Join(top, parent(prefix), name)
+			if info, err := os.Lstat(file); err == nil && isFile(info) {
+				text, _ := os.ReadFile(file)
+				tree.patterns = append(tree.patterns, parseIgnores(string(text), parent(prefix))...)
+			}
+		}
+		// A folder that is ignored as a whole is no part of the project around it.
+		if gitignore.NewMatcher(tree.patterns).Match(strings.Split(prefix, "/"), true) {
+			tree.patterns = nil
+			break
+		}
+	}
+	return tree
 }
 
 // ignoredAt returns p, or the folder above it, that the host's git ignores.
@@ -28,7 +80,7 @@ func (j *judge) ignoredAt(p string) string {
 	}
 	for prefix := range prefixes(p) {
 		matcher := gitignore.NewMatcher(j.patternsIn(parent(prefix)))
-		if matcher.Match(strings.Split(prefix, "/"), prefix != p) && !j.isTracked(p) {
+		if matcher.Match(strings.Split(path.Join(j.outerTree().place, prefix), "/"), prefix != p) && !j.isTracked(p) {
 			return prefix
 		}
 	}
@@ -39,14 +91,14 @@ func (j *judge) patternsIn(dir string) []gitignore.Pattern {
 	if patterns, ok := j.patterns[dir]; ok {
 		return patterns
 	}
-	var patterns []gitignore.Pattern
+	patterns := slices.Clip(j.outerTree().patterns)
 	if dir != "" {
 		patterns = slices.Clip(j.patternsIn(parent(dir)))
 	}
-	for _, name := range []string{".git/info/exclude", ".gitignore"} {
+	for _, name := range ignoreFiles {
 		var text strings.Builder
 		_, _ = j.host.current(path.Join(dir, name), &text)
-		patterns = append(patterns, parseIgnores(text.String(), dir)...)
+		patterns = append(patterns, parseIgnores(text.String(), path.Join(j.outerTree().place, dir))...)
 	}
 	if j.patterns == nil {
 		j.patterns = map[string][]gitignore.Pattern{}
@@ -69,7 +121,11 @@ func parseIgnores(text, dir string) (patterns []gitignore.Pattern) {
 }
 
 func (j *judge) eachRepo(visit func(dir string, repository *gitrepo.Repo)) {
-	for dir := range j.area.Repos {
+	dirs := slices.Collect(maps.Keys(j.area.Repos))
+	if outer := j.outerTree(); outer.gitDir != "" {
+		dirs = append(dirs, outer.gitDir)
+	}
+	for _, dir := range dirs {
 		if repository, err := gitrepo.Open(j.host.full(dir)); err == nil {
 			visit(dir, repository)
 			repository.Close()
@@ -82,11 +138,11 @@ func (j *judge) isTracked(p string) bool {
 		j.tracked = map[string]bool{}
 		j.eachRepo(func(dir string, repository *gitrepo.Repo) {
 			for name := range repository.Tracked() {
-				j.tracked[path.Join(parent(dir), name)] = true
+				j.tracked[path.Join(j.outerTree().place, parent(dir), name)] = true
 			}
 		})
 	}
-	return j.tracked[p]
+	return j.tracked[path.Join(j.outerTree().place, p)]
 }
 
 // aliasOf says what p is under another name: the target of a protected link, or

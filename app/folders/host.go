@@ -32,14 +32,19 @@ type hostFolder struct {
 	listings map[string]map[string][]string
 	// made are the folders that a save has made, by the path that it asked for.
 	made map[string]string
+	// above is where the folder lies in a repository's own folder, if it does: ".git/hooks".
+	above string
 }
 
 func (o Options) openHost(folder client.Folder) (*hostFolder, error) {
-	hider, err := filenames.NewHider(folder.Hide)
+	resolved, err := filepath.EvalSymlinks(folder.Path)
 	if err != nil {
 		return nil, err
 	}
-	resolved, err := filepath.EvalSymlinks(folder.Path)
+	if filenames.Key(filepath.Base(resolved)) == ".docker" {
+		folder.Hide = append([]string{"/config.json"}, folder.Hide...)
+	}
+	hider, err := filenames.NewHider(folder.Hide)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +53,10 @@ func (o Options) openHost(folder client.Folder) (*hostFolder, error) {
 		return nil, err
 	}
 	root, err := os.OpenRoot(resolved)
-	return &hostFolder{root: root, path: resolved, hider: hider, own: own, listings: map[string]map[string][]string{}, made: map[string]string{}}, err
+	return &hostFolder{
+		root: root, path: resolved, hider: hider, own: own, above: placeInRepository(resolved),
+		listings: map[string]map[string][]string{}, made: map[string]string{},
+	}, err
 }
 
 func (d *hostFolder) close() { _ = d.root.Close() }
@@ -142,7 +150,7 @@ func (d *hostFolder) open(p string, info fs.FileInfo) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	src, err := newSource(p, f)
+	src, err := newSource(d.asGitPath(p), f)
 	if err != nil {
 		_ = f.Close()
 	}
@@ -160,17 +168,17 @@ func newSource(p string, f *os.File) (*source, error) {
 	if !isFile(info) {
 		return nil, errSpecial
 	}
-	in := bufio.NewReaderSize(f, headSize)
+	in := bufio.NewReaderSize(f, int(min(info.Size()+1, filenames.KeySearch)))
 	src := &source{in, item{Kind: kindFile, Size: info.Size(), Exec: info.Mode()&0o100 != 0, Mode: info.Mode().Perm()}, f.Close}
 	// Some disks keep time in steps of two seconds.
 	if time.Since(info.ModTime()) > 2*time.Second {
 		src.item.UnixNano = info.ModTime().UnixNano()
 	}
-	head, err := in.Peek(headSize)
+	head, err := in.Peek(in.Size())
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, err
-	case privateKey.Match(head):
+	case filenames.HoldsKey(head) && !strings.Contains("/"+p, "/.git/objects/"): // Git needs all its objects.
 		return nil, errKeyFile
 	case !gitrepo.MayHoldCredentials(p):
 		return src, nil

@@ -7,7 +7,6 @@ import (
 	"hash"
 	"io/fs"
 	"iter"
-	"regexp"
 	"runtime"
 	"strings"
 
@@ -86,9 +85,6 @@ func (d *digest) item(kind itemKind) item {
 	}
 	return it
 }
-
-// privateKey matches the start of a key file, whatever it is called.
-var privateKey = regexp.MustCompile(`^(\x{feff}|\s)*(-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-|\{\s*"type":\s*"service_account")`)
 
 // parent is path.Dir for paths that need not be clean. That of a top-level name is "".
 func parent(p string) string { return p[:max(strings.LastIndexByte(p, '/'), 0)] }

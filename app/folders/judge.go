@@ -208,6 +208,9 @@ func (j *judge) protectedName(p string) string {
 	if what := filenames.ProtectedFolder(filepath.ToSlash(strings.TrimPrefix(j.host.path, filepath.VolumeName(j.host.path)))); what != "" {
 		return what
 	}
+	if j.inRepository(p) {
+		return "part of a git repository's own folder"
+	}
 	return j.aliasOf(p)
 }
 

@@ -50,11 +50,13 @@ func (h *Holding) refresh(ctx context.Context, guest Guest, shared client.Shared
 	if err != nil {
 		return err
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	a.record(s, sent)
-	h.noteCopy("Refreshed", a)
-	return h.save()
+	h.locked(func() {
+		a.record(s, sent)
+		h.noteCopy("Refreshed", a)
+		err = h.save()
+	})
+	h.excuseLeftOut(ctx, guest, s)
+	return err
 }
 
 // removals lists what the host no longer has, the deepest first.

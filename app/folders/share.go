@@ -43,6 +43,14 @@ func (h *Holding) Share(ctx context.Context, guest Guest, folder client.Folder) 
 	if err != nil {
 		return client.SharedFolder{}, err
 	}
+	shared, err := h.addArea(s, sent)
+	if err == nil {
+		h.excuseLeftOut(ctx, guest, s)
+	}
+	return shared, err
+}
+
+func (h *Holding) addArea(s *survey, sent []parcel) (client.SharedFolder, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	a := newArea(s.report)

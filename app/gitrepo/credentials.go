@@ -16,6 +16,9 @@ var (
 	otherLogin = regexp.MustCompile(`(://[^/\s:@]*):[^/\s]*@`)
 	proxyLogin = regexp.MustCompile(`^[^/\s]*@`)
 	secretKey  = regexp.MustCompile(`(?i)extraheader|cookie|pass|token|secret|api-?key|credential`)
+	// These two match paths below .git.
+	holdsURLs   = regexp.MustCompile(`(^|/)(logs/|FETCH_HEAD[^/]*$)|^(remotes|branches)/|^[^/]*credential[^/]*$`)
+	freelyNamed = regexp.MustCompile(`(^|/)(refs|logs|hooks)/`)
 	// continuation carries a value on to the next line.
 	continuation = regexp.MustCompile(`\\\r?\n`)
 )
@@ -24,16 +27,20 @@ var (
 func MayHoldCredentials(p string) bool {
 	rest, ok := Inside(p)
 	if !ok {
-		return path.Base(p) == ".gitconfig"
+		return strings.HasPrefix(path.Base(p), ".gitconfig")
 	}
-	return isConfig(rest) || path.Base(rest) == "FETCH_HEAD" || strings.Contains("/"+rest, "/logs/")
+	return isConfigOrCopy(rest) || holdsURLs.MatchString(rest)
+}
+
+func isConfigOrCopy(rest string) bool {
+	return isConfig(rest) || strings.Contains(strings.ToLower(path.Base(rest)), "config") && !freelyNamed.MatchString(rest)
 }
 
 // Scrub returns the content of such a file without its logins, tokens and
 // credential helpers. It fails for a config that it cannot read.
 func Scrub(p string, content []byte) ([]byte, error) {
 	content = []byte(scrubURLs(string(content)))
-	if rest, ok := Inside(p); ok && !isConfig(rest) {
+	if rest, ok := Inside(p); ok && !isConfigOrCopy(rest) {
 		return content, nil
 	}
 	if joined := continuation.ReplaceAllString(string(content), ""); scrubURLs(joined) != joined {

@@ -25,7 +25,7 @@ func TestScrubLeavesNoCredential(t *testing.T) {
 		"[github]\n\ttoken = hunter2\n", "[sendemail]\n\tsmtpPass = hunter2\n",
 		"# token = hunter2\n", "# url = https://me:hunter2@a.test/r\n",
 	} {
-		for _, p := range []string{".git/config", "sub/.git/modules/m/config"} {
+		for _, p := range []string{".git/config", "sub/.git/modules/m/config", ".git/config.bak", ".git/old-Config~", ".gitconfig.local"} {
 			clean, err := Scrub(p, []byte(text+"[core]\n\tbare = false\n"))
 			if !MayHoldCredentials(p) || err != nil || bytes.Contains(clean, []byte("hunter2")) || !bytes.Contains(clean, []byte("bare = false")) {
 				t.Errorf("%q became %q: %v", text, clean, err)
@@ -87,7 +87,7 @@ func inspect(repo *Repo, data []byte) (*Inspection, error) {
 	if err != nil || len(exported.Tips) == 0 {
 		return nil, err
 	}
-	return repo.Inspect(exported, exported.Tips[0].Commit)
+	return repo.Inspect(exported, exported.Tips[0].Commit, nil)
 }
 
 func TestObjectsAreKnownByTheirContent(t *testing.T) {

@@ -28,7 +28,9 @@ type Inspection struct {
 	Summary string
 	// Protected is a file that they touch which can run by itself, if there is one.
 	Protected string
-	objects   []plumbing.Hash
+	// Withheld is a file that they touch which the guest was not shown, if there is one.
+	Withheld string
+	objects  []plumbing.Hash
 }
 
 type inspector struct {
@@ -37,12 +39,14 @@ type inspector struct {
 	seen     map[plumbing.Hash]bool
 	visits   int
 	touched  map[string]bool
+	withheld func(p string) bool
 	Inspection
 }
 
 // Inspect checks every object that tip needs and that the repository lacks.
-func (r *Repo) Inspect(exported *Exported, tip plumbing.Hash) (*Inspection, error) {
-	in := &inspector{repo: r, exported: exported, seen: map[plumbing.Hash]bool{}, touched: map[string]bool{}}
+// withheld, which may be nil, knows the paths that are kept from the guest.
+func (r *Repo) Inspect(exported *Exported, tip plumbing.Hash, withheld func(p string) bool) (*Inspection, error) {
+	in := &inspector{repo: r, exported: exported, seen: map[plumbing.Hash]bool{}, touched: map[string]bool{}, withheld: withheld}
 	var log []string
 	for queue := []plumbing.Hash{tip}; len(queue) > 0; queue = queue[1:] {
 		id := queue[0]
@@ -162,6 +166,11 @@ func (in *inspector) compare(dir string, before, after plumbing.Hash, depth int)
 	if err := cmp.Or(oldErr, err, checkTree(entries, had)); err != nil {
 		return err
 	}
+	if in.Protected == "" && IsRepository(func(name string) bool {
+		return slices.ContainsFunc(entries, func(entry treeEntry) bool { return filenames.Key(entry.name) == name })
+	}) {
+		in.Protected = path.Clean(dir)
+	}
 	for _, entry := range entries {
 		if was := had[entry.name]; was != entry {
 			if err := in.changed(path.Join(dir, entry.name), was, entry, depth); err != nil {
@@ -171,9 +180,23 @@ func (in *inspector) compare(dir string, before, after plumbing.Hash, depth int)
 		delete(had, entry.name)
 	}
 	for _, gone := range had {
-		in.touch(path.Join(dir, gone.name), filemode.Regular)
+		if err := in.removed(path.Join(dir, gone.name), gone, depth); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+func (in *inspector) removed(p string, gone treeEntry, depth int) error {
+	if gone.mode != filemode.Dir || depth > maxDepth {
+		in.touch(p, filemode.Regular)
+		return nil
+	}
+	entries, err := in.tree(gone.id)
+	for i := 0; err == nil && i < len(entries); i++ {
+		err = in.removed(path.Join(p, entries[i].name), entries[i], depth+1)
+	}
+	return err
 }
 
 func (in *inspector) changed(p string, was, entry treeEntry, depth int) (err error) {
@@ -182,6 +205,11 @@ func (in *inspector) changed(p string, was, entry treeEntry, depth int) (err err
 			was.id = plumbing.ZeroHash
 		}
 		return in.compare(p, was.id, entry.id, depth+1)
+	}
+	if was.mode == filemode.Dir {
+		if err := in.removed(p, was, depth); err != nil {
+			return err
+		}
 	}
 	in.touch(p, entry.mode)
 	if entry.mode != filemode.Submodule {
@@ -196,5 +224,8 @@ func (in *inspector) touch(p string, mode filemode.FileMode) {
 	}
 	if in.Protected == "" && (mode != filemode.Regular || filenames.Protected(p) != "") {
 		in.Protected = p
+	}
+	if in.Withheld == "" && in.withheld != nil && in.withheld(p) {
+		in.Withheld = p
 	}
 }

@@ -49,3 +49,9 @@ func NamesCommits(p string) bool {
 	rest, _ := Inside(p)
 	return rest == "HEAD" || rest == "packed-refs" || strings.HasPrefix(rest, "refs/heads/")
 }
+
+// IsRepository reports whether git would take a folder for a repository, whatever
+// it is called. has is asked for names in lower case.
+func IsRepository(has func(name string) bool) bool {
+	return has("head") && (has("objects") && has("refs") || has("commondir"))
+}

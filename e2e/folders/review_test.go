@@ -85,7 +85,7 @@ func TestHostileNamesLandNowhere(t *testing.T) {
 }
 
 func TestCommitsComeBackAsABranch(t *testing.T) {
-	f := newFolder(t, "repo", files{"main.c": "1\n", ".gitignore": "build/\n"})
+	f := newFolder(t, "repo", files{"main.c": "1\n", ".env.example": "A=\n", ".gitignore": "build/\n"})
 	f.git("init", "-b", "main")
 	f.git("remote", "add", "origin", "https://me:hunter2@a.test/repo.git")
 	f.git("add", ".")
@@ -97,7 +97,7 @@ func TestCommitsComeBackAsABranch(t *testing.T) {
 		t.Errorf("the guest has %q", got)
 	}
 	tip := f.run(`echo 2 > main.c; mkdir build; echo o > build/main.o
-		git -c user.name=Agent -c user.email=agent@a.test commit -qam Second; git rev-parse HEAD
+		git commit -qam Second; git rev-parse HEAD
 		echo 'touch ran' > .git/hooks/post-checkout; git config core.fsmonitor 'touch ran'`)
 	changes := f.lists(files{
 		"main.c": "modified", "build/main.o": "added ignored", ".git/refs/heads/belljar/box-main": "added",
