@@ -63,7 +63,8 @@ func (r *review) list() error {
 		rows = append(rows, changeRow("download", c))
 	}
 	r.warn(r.changes.Warnings)
-	if !r.changes.Live {
+	// A sandbox that left nothing has no comparison on record, and is dated now.
+	if !r.changes.Live && (len(rows) > 1 || time.Since(r.changes.AsOf) > time.Second) {
 		r.note("This is as of %s, when the sandbox was last compared.", r.changes.AsOf.Local().Format(time.DateTime))
 	}
 	if len(rows) == 1 {

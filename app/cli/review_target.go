@@ -42,12 +42,13 @@ func onChanges(cmd *cobra.Command, paths cobra.PositionalArgs, run targetFunc) *
 }
 
 // pastWithChanges lists the deleted sandboxes with changes that wait, and those
-// with only an apply to undo. name may be empty.
+// with only an apply to undo. Given a name, it lists those that left nothing last.
 func pastWithChanges(ctx context.Context, c *client.Client, name string) (waiting, others []client.PastSandbox, err error) {
 	history, err := c.History(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
+	var bare []client.PastSandbox
 	for _, past := range history.Sandboxes {
 		switch {
 		case name != "" && !strings.EqualFold(past.Name, name):
@@ -55,9 +56,11 @@ func pastWithChanges(ctx context.Context, c *client.Client, name string) (waitin
 			waiting = append(waiting, past)
 		case past.Changes:
 			others = append(others, past)
+		case name != "":
+			bare = append(bare, past)
 		}
 	}
-	return waiting, others, nil
+	return waiting, append(others, bare...), nil
 }
 
 // findWithChanges takes a name that no sandbox has now for that of a deleted one.
