@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/http/httputil"
+	"slices"
 	"strings"
 	"sync"
 
@@ -29,7 +30,8 @@ type exchange struct {
 	in        *http.Request
 	granted   []Secret
 	used      []Secret
-	// hidden is nil unless the host may know a secret's value.
+	// known are those whose value the host may know. hidden is nil if there are none.
+	known  []Secret
 	hidden *scrubber
 }
 
@@ -48,8 +50,10 @@ func (e *exchange) serve(w http.ResponseWriter) {
 	}
 	usable, astray := e.sortSecrets(e.granted, e.transport.scheme)
 	e.spotHead(e.in, astray)
-	e.hidden = newScrubber(e.secretsKnownToHost(e.granted))
+	e.known = e.secretsKnownToHost(e.granted)
+	e.hidden = newScrubber(e.known)
 	e.used = swap(e.in.Header, usable, e.hidden)
+	e.options.Sent.add(e.used)
 	defer e.watch(func() { e.recheckRequest(q) })()
 	if e.ctx.Err() == nil {
 		e.pass(w, astray)
@@ -61,7 +65,13 @@ func (e *exchange) recheckRequest(q request) {
 		e.end(r.reason)
 	} else if len(e.used) > 0 && !e.stillGranted(e.used) {
 		e.end("a secret that it used has been revoked")
+	} else if slices.ContainsFunc(e.secretsKnownToHost(e.secrets()), e.wouldMiss) {
+		e.end("its host now has a secret that its answer is not searched for")
 	}
+}
+
+func (e *exchange) wouldMiss(secret Secret) bool {
+	return !slices.ContainsFunc(e.known, func(s Secret) bool { return s.Value == secret.Value })
 }
 
 func (e *exchange) pass(w http.ResponseWriter, astray []Secret) {

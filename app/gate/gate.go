@@ -58,6 +58,10 @@ type Options struct {
 	Ask     func(ctx context.Context, host string, port int) (allowed bool)
 	Secrets func() []Secret
 	Note    func(client.TimelineEvent)
+	// Asking reports whether the owner has a question about the host still to answer.
+	Asking func(host string, port int) bool
+	// Sent is shared by all the gates that one sandbox has, boot after boot.
+	Sent *Sent
 
 	// These stand in for the host's own in tests.
 	Resolver   Resolver
@@ -91,6 +95,12 @@ func New(o Options) *Gate {
 	}
 	if o.Secrets == nil {
 		o.Secrets = func() []Secret { return nil }
+	}
+	if o.Asking == nil {
+		o.Asking = func(string, int) bool { return false }
+	}
+	if o.Sent == nil {
+		o.Sent = new(Sent)
 	}
 	if o.Note == nil {
 		o.Note = func(client.TimelineEvent) {}

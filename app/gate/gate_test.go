@@ -241,3 +241,13 @@ func TestTheAuthorityIsMadeOnceAndKeptPrivate(t *testing.T) {
 	_, err := OpenAuthority(dir)
 	has(t, err, "Move it away")
 }
+
+func TestThePageOffersThePromptOnlyWhileItIsOpen(t *testing.T) {
+	s := newScene(t)
+	s.use(client.Network{Default: client.NetworkAsk})
+	s.options.Asking = func(host string, _ int) bool { return host == "open.test" }
+	has(t, s.fetch("GET https://open.test"), "403", "prompt", "belljar allow work open.test")
+	page := s.fetch("GET https://no.test")
+	has(t, page, "403", "belljar allow work no.test")
+	lacks(t, page, "prompt")
+}

@@ -78,7 +78,10 @@ func (c *conn) advice(r *refusal) (steps, command string) {
 	if r.request != "" {
 		return "The sandbox's owner can add a rule for this method and path, or allow the whole host from a terminal outside the sandbox:", command
 	}
-	return "The sandbox's owner can answer Belljar's prompt, if there is one, or run this in a terminal outside the sandbox. Then try again.", command
+	if c.options.Asking(c.host, c.port) {
+		return "The sandbox's owner can answer Belljar's prompt, if there is one, or run this in a terminal outside the sandbox. Then try again.", command
+	}
+	return "The sandbox's owner can run this in a terminal outside the sandbox. Then try again.", command
 }
 
 func (c *conn) unreachablePage(o *outage) page {

@@ -29,7 +29,7 @@ func (c *conn) sortSecrets(granted []Secret, scheme string) (usable, astray []Se
 // secretsKnownToHost are those that the server may have been sent, now or
 // earlier, and so may send back: on a plain port too.
 func (c *conn) secretsKnownToHost(granted []Secret) []Secret {
-	return slices.DeleteFunc(slices.Clone(granted), func(s Secret) bool {
+	return slices.DeleteFunc(c.options.Sent.after(granted), func(s Secret) bool {
 		return s.Value == "" || !s.Hosts.Covers(c.host, c.port) && (c.port != 80 || !s.Hosts.Covers(c.host, 443))
 	})
 }

@@ -100,6 +100,54 @@ func TestRevokingHoldsForOpenConnections(t *testing.T) {
 	has(t, &s.heard, "Bearer "+placeholder)
 }
 
+func TestAValueThatWasSentIsScrubbedForGood(t *testing.T) {
+	changed, moved, again := token, token, token
+	changed.Value, moved.Hosts, again.Placeholder = "another-value", must(rules.CompileHosts([]string{"b.test"})), "belljar_placeholder_again"
+	for name, c := range map[string]struct {
+		granted []Secret
+		want    string
+	}{
+		"revoked":       {nil, placeholder},
+		"changed":       {[]Secret{changed}, placeholder},
+		"moved":         {[]Secret{moved}, placeholder},
+		"granted again": {[]Secret{again}, again.Placeholder},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := withSecret(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "kept ", value) })
+			s.fetch("GET https://a.test", bearer)
+			s.fetch("GET https://a.test", bearer)
+			is(t, len(s.options.Sent.after(nil)), "1")
+			s.grant(c.granted...)
+			for _, gate := range []*Gate{s.Gate, New(s.options)} { // The second is the next boot's.
+				s.Gate = gate
+				s.use(client.Network{Allow: []string{"a.test"}})
+				for _, url := range []string{"https://a.test", "http://a.test"} {
+					has(t, s.fetch("GET "+url, "X-Later: "+placeholder), "kept "+c.want)
+				}
+			}
+			has(t, &s.heard, "X-Later")
+			lacks(t, &s.heard, "X-Later:["+value)
+		})
+	}
+}
+
+func TestAnAnswerUnderWayEndsWhenItsHostGetsANewValue(t *testing.T) {
+	changed := token
+	changed.Value = "another-value"
+	for url, before := range map[string][]Secret{"https://a.test": {token}, "http://a.test": nil} {
+		s := withSecret(t, func(w http.ResponseWriter, r *http.Request) {
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		})
+		s.grant(before...)
+		res := must(s.client().Get(url))
+		s.grant(changed)
+		_, err := io.ReadAll(res.Body)
+		has(t, err, reset)
+		has(t, &s.noted, "not searched for")
+	}
+}
+
 func TestAStrayPlaceholderRaisesAnAlert(t *testing.T) {
 	for place, send := range map[string]func(*scene){
 		"header":        func(s *scene) { s.fetch("GET https://other.test", bearer) },

@@ -2,13 +2,13 @@ package policy
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/gate"
 	"belljar/app/profiles"
 	"belljar/app/rules"
 	"belljar/app/sandbox"
@@ -26,6 +26,7 @@ type Guard struct {
 	boot     atomic.Pointer[boot]
 	// telling orders what the guest is told.
 	telling sync.Mutex
+	sent    gate.Sent
 }
 
 // state is a sandbox's grants, made ready for deciding. It never changes.
@@ -117,11 +118,6 @@ func (g *Guard) changeRules(ctx context.Context, edit func(*sandbox.Grants) erro
 	g.Note(client.TimelineEvent{Kind: client.KindApproval, Actor: tokens.OwnerID, Summary: "Changed the network rules", Reason: describe(g.state.Load().Network)})
 	g.keeper.Approvals.Review(g)
 	return nil
-}
-
-func describe(n client.Network) string {
-	return fmt.Sprintf("The default is %s, with allow %.500s, deny %.500s, hosts %.300s and host_ports %.100s.", n.Default,
-		fmt.Sprint(n.Allow), fmt.Sprint(n.Deny), fmt.Sprint(n.Hosts)[len("map"):], fmt.Sprint(n.HostPorts))
 }
 
 func without(list []string, item string) []string {

@@ -2,8 +2,11 @@ package policy
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"belljar/app/approvals"
+	"belljar/app/client"
 	"belljar/app/gate"
 	"belljar/app/guestlink"
 	"belljar/app/machine"
@@ -50,7 +53,15 @@ func (g *Guard) newGate() *gate.Gate {
 	k := g.keeper
 	return gate.New(gate.Options{
 		Sandbox: g.View().Name, Authority: k.Authority, OwnPorts: k.OwnPorts, Config: k.Settings.Latest, Secrets: g.secretsInForce, Note: g.Note,
-		Ask: func(ctx context.Context, host string, port int) bool { return k.Approvals.Ask(ctx, g, host, port) },
+		Ask:    func(ctx context.Context, host string, port int) bool { return k.Approvals.Ask(ctx, g, host, port) },
+		Asking: g.asking, Sent: &g.sent,
+	})
+}
+
+func (g *Guard) asking(host string, port int) bool {
+	q := approvals.HostQuestion(host, port)
+	return slices.ContainsFunc(g.keeper.Approvals.List(), func(a client.Approval) bool {
+		return a.Sandbox == g.ID() && a.Kind == q.Kind && a.Subject == q.Subject
 	})
 }
 
