@@ -68,7 +68,7 @@ func (s *Server) registerSandboxes() {
 		OperationID: "set-lifetime", Method: http.MethodPut, Path: sandboxPath + "/lifetime", Tags: tags,
 		Summary: "Set when a sandbox expires, counted from now",
 	}, func(ctx context.Context, in *sandboxChange[client.LifetimeRequest]) (*sandboxBody, error) {
-		return sandboxAfter(ctx, sandboxOf(ctx).SetLifetime(in.Body))
+		return sandboxAfter(ctx, sandboxOf(ctx).SetLifetime(ctx, in.Body))
 	})
 }
 

@@ -98,7 +98,7 @@ func (s *Sandbox) Access(ctx context.Context, caller *tokens.Caller) (context.Co
 // StatusAccess is Access for a call that touches nothing of the guest, and so
 // goes on during a takeover.
 func (s *Sandbox) StatusAccess(ctx context.Context, caller *tokens.Caller) (context.Context, context.CancelFunc) {
-	ctx = context.WithValue(ctx, actorKey{}, caller.Name)
+	ctx = context.WithValue(ctx, actorKey{}, caller)
 	s.m.mu.Lock()
 	defer s.m.mu.Unlock()
 	if s.rec.ownedBy(caller) {

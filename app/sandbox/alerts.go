@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"time"
 
 	"belljar/app/client"
@@ -72,7 +73,24 @@ func (s *Sandbox) Release() error {
 	if !s.record().Held {
 		return nil
 	}
-	return s.update(func(r *record) { r.Held = false })
+	return s.updateAnd(func(r *record) {
+		r.Held = false
+		r.dropSpentLifetime(time.Now())
+	}, func() { s.idle = 0 })
+}
+
+// kept reports whether the sandbox is held, or is about to be. It needs m.mu.
+func (s *Sandbox) kept() bool { return s.rec.Held || s.holding }
+
+// notKeptFrom stops an agent from destroying what the owner has yet to look at.
+func (s *Sandbox) notKeptFrom(ctx context.Context) error {
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	if s.kept() && byAgent(ctx) {
+		return fault.New(fault.Forbidden, "Sandbox %s is held for the owner after an alert.", s.rec.Name).
+			WithHint("Only the owner can delete or change it, or wake it with `belljar resume %s`.", s.rec.Name)
+	}
+	return nil
 }
 
 func (s *Sandbox) notHeld() error {

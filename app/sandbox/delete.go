@@ -11,6 +11,9 @@ import (
 // Delete returns when the sandbox's process and files are gone. It also cancels
 // a boot. Once begun, it goes on even if ctx ends.
 func (s *Sandbox) Delete(ctx context.Context) error {
+	if err := s.notKeptFrom(ctx); err != nil {
+		return err
+	}
 	if err := s.beginDelete(actorOf(ctx), reasonDeleted); err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func (s *Sandbox) occupied() bool {
 // due returns why the sandbox expires now, or "". It needs m.mu.
 func (s *Sandbox) due(now time.Time) string {
 	switch {
-	case s.cannotExpire():
+	case s.kept(), s.cannotExpire():
 	case s.rec.ExpiresAt != nil && !now.Before(*s.rec.ExpiresAt):
 		return reasonLifetime
 	case s.rec.IdleS > 0 && s.idle > seconds(s.rec.IdleS):
@@ -105,13 +105,15 @@ func (s *Sandbox) suspendIfDue(now time.Time) error {
 			return err
 		}
 	}
-	// A lifetime that is spent must not suspend it again when it is resumed.
-	s.note(func(r *record) {
-		if r.ExpiresAt != nil && !now.Before(*r.ExpiresAt) {
-			r.ExpiresAt = nil
-		}
-	}, func() { s.idle = 0 })
+	s.note(func(r *record) { r.dropSpentLifetime(now) }, func() { s.idle = 0 })
 	return nil
+}
+
+// dropSpentLifetime keeps the sandbox from expiring as soon as it is resumed.
+func (r *record) dropSpentLifetime(now time.Time) {
+	if r.ExpiresAt != nil && !now.Before(*r.ExpiresAt) {
+		r.ExpiresAt = nil
+	}
 }
 
 // touch starts the idle time anew.
@@ -122,9 +124,9 @@ func (s *Sandbox) touch() {
 }
 
 // SetLifetime sets when the sandbox expires, counted from now.
-func (s *Sandbox) SetLifetime(req client.LifetimeRequest) error {
+func (s *Sandbox) SetLifetime(ctx context.Context, req client.LifetimeRequest) error {
 	action := keyword(req.OnExpire)
-	if err := cmp.Or(checkSeconds("lifetime_s", req.LifetimeS), checkOnExpire(cmp.Or(action, settings.ExpireDelete))); err != nil {
+	if err := cmp.Or(s.notKeptFrom(ctx), checkSeconds("lifetime_s", req.LifetimeS), checkOnExpire(cmp.Or(action, settings.ExpireDelete))); err != nil {
 		return err
 	}
 	return s.updateAnd(func(r *record) {

@@ -58,7 +58,7 @@ func (s *Sandbox) opened() {
 
 // afterBoot needs the turn.
 func (s *Sandbox) afterBoot(r *run) error {
-	r.input = actions.NewDriver(r.machine.Guest(), r.machine.Screen())
+	r.input = actions.NewDriver(r.guest, r.screen)
 	for _, h := range s.m.hooks {
 		if h.Booted == nil {
 			continue

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"belljar/app/client"
+	"belljar/app/tokens"
 )
 
 // Note records something that happened in the sandbox. Time and Actor may be
@@ -29,8 +30,16 @@ type actorKey struct{}
 
 // actorOf is the name of the caller for whom Access made ctx, if it did.
 func actorOf(ctx context.Context) string {
-	name, _ := ctx.Value(actorKey{}).(string)
-	return name
+	if caller, ok := ctx.Value(actorKey{}).(*tokens.Caller); ok {
+		return caller.Name
+	}
+	return ""
+}
+
+// byAgent reports whether Access made ctx for another than the owner.
+func byAgent(ctx context.Context) bool {
+	caller, ok := ctx.Value(actorKey{}).(*tokens.Caller)
+	return ok && !caller.Owner
 }
 
 func (s *Sandbox) noteLife(actor, summary, reason string) {

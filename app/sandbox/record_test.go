@@ -189,7 +189,7 @@ func TestIdleTimeStandsStillWhileTheHostSleepsButALifetimeDoesNot(t *testing.T) 
 		"awake and unused":         {601 * time.Second, time.Now(), reasonIdle},
 		"asleep past its lifetime": {tick, time.Date(2999, 1, 1, 0, 0, 1, 0, time.UTC), reasonLifetime},
 	} {
-		m := reopen(t, map[string]string{storedID + "/sandbox.json": strings.Replace(stored, `"failed": true`, `"failed": false`, 1)})
+		m := reopen(t, map[string]string{storedID + "/sandbox.json": strings.NewReplacer(`"failed": true`, `"failed": false`, `"held": true`, `"held": false`).Replace(stored)})
 		s := m.sandboxes[storedID]
 		m.passTime(c.awake, c.now)
 		m.work.Wait()

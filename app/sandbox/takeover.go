@@ -2,11 +2,15 @@ package sandbox
 
 import (
 	"context"
+	"errors"
+	"image"
 	"sync"
 	"time"
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/screen"
+	"belljar/guest/wire"
 )
 
 const (
@@ -17,6 +21,10 @@ const (
 	freezeHeadStart = 3 * time.Second
 	// leaveTimeout bounds the wait for agents' calls, all ended, to return.
 	leaveTimeout = 3 * time.Second
+	// Before a hand-back the screen must be still for repaintQuiet. One that keeps
+	// moving gets repaintTimeout, and the app as long to read its input.
+	repaintQuiet   = 500 * time.Millisecond
+	repaintTimeout = 4 * time.Second
 )
 
 // Untaken returns a context that ends when the next takeover begins, and has
@@ -68,9 +76,12 @@ func (s *Sandbox) TakeOver(ctx context.Context, actor string) error {
 	})
 }
 
-// HandBack ends a takeover.
+// HandBack ends a takeover, once the screen shows the last that the owner did.
 func (s *Sandbox) HandBack(ctx context.Context, actor string) error {
 	return s.setDriver(ctx, actor, false, func(r *run) error {
+		if r != nil && s.record().TakenOver {
+			r.repaintOwed = true
+		}
 		err := s.applyTakeover(r, false)
 		if err == nil {
 			s.markTakenOver(actor, false)
@@ -117,17 +128,21 @@ func (s *Sandbox) payTakeover(r *run, taken bool) error {
 	if !r.takeoverOwed {
 		return nil
 	}
+	if !taken && r.repaintOwed {
+		s.awaitRepaint(r)
+	}
 	ctx, cancel := context.WithTimeout(s.life, freezeTimeout)
 	defer cancel()
 	var err error
 	if !taken && r.pasted.Load() {
-		err = r.machine.Guest().SetClipboard(ctx, "")
+		err = r.guest.SetClipboard(ctx, "")
 		r.pasted.Store(err != nil)
 	}
 	if err == nil {
-		err = r.machine.Guest().Freeze(ctx, taken)
+		err = r.guest.Freeze(ctx, taken)
 	}
 	if r.takeoverOwed = err != nil; err == nil {
+		r.repaintOwed = false
 		return nil
 	}
 	detail := map[bool]string{
@@ -135,6 +150,22 @@ func (s *Sandbox) payTakeover(r *run, taken bool) error {
 		false: "The sandbox did not answer, so it is still taken over.",
 	}[taken]
 	return fault.New(fault.GuestFailed, "%s", detail).WithHint("Try again, or restart the sandbox.").WithCause(err)
+}
+
+// awaitRepaint lets text that the owner has just erased leave the screen. It comes
+// before the thaw, as agents' commands can see the screen too. A desktop that is
+// stuck must not make the takeover endless, so a failure is only logged.
+func (s *Sandbox) awaitRepaint(r *run) {
+	reading, cancel := context.WithTimeout(s.life, repaintTimeout)
+	defer cancel()
+	unread := r.input.Send(reading, []wire.Input{{Kind: wire.InputSync}})
+
+	drawing, cancel := context.WithTimeout(s.life, repaintTimeout+repaintQuiet)
+	defer cancel()
+	_, undrawn := r.screen.Screenshot(drawing, screen.Options{Region: image.Rect(0, 0, 1, 1), Settle: repaintQuiet, Timeout: repaintTimeout})
+	if err := errors.Join(unread, undrawn); err != nil {
+		s.log.Warn("the screen did not catch up before a hand-back", "error", err)
+	}
 }
 
 // Pasting comes before text is put on the clipboard. During a takeover that may

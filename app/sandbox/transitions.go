@@ -143,7 +143,7 @@ func (s *Sandbox) Resize(ctx context.Context, req client.ResizeRequest) error {
 		old := s.record()
 		next := old
 		next.CPUs, next.MemoryMB, next.DiskGB = cmp.Or(req.CPUs, old.CPUs), cmp.Or(req.MemoryMB, old.MemoryMB), cmp.Or(req.DiskGB, old.DiskGB)
-		if err := checkSize(next.CPUs, next.MemoryMB, next.DiskGB, s.m.settings.Latest()); err != nil {
+		if err := cmp.Or(s.notKeptFrom(ctx), checkSize(next.CPUs, next.MemoryMB, next.DiskGB, s.m.settings.Latest())); err != nil {
 			return err
 		}
 		switch {

@@ -9,18 +9,24 @@ import (
 	"belljar/app/actions"
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/guestlink"
 	"belljar/app/machine"
+	"belljar/app/screen"
 )
 
 // run is one boot of a sandbox.
 type run struct {
 	machine *machine.Machine
+	guest   *guestlink.Link
+	screen  *screen.Mirror
 	input   *actions.Driver
 	uses    atomic.Int64
 	// pasted is set while the clipboard may hold text from a takeover.
 	pasted atomic.Bool
 	// takeoverOwed is set while the guest may not know who drives. The turn guards it.
 	takeoverOwed bool
+	// repaintOwed is set while the screen may lag behind the end of a takeover. The turn guards it.
+	repaintOwed bool
 
 	// The rest is guarded by the manager's mu.
 
@@ -32,7 +38,7 @@ type run struct {
 }
 
 func newRun(m *machine.Machine) *run {
-	r := &run{machine: m}
+	r := &run{machine: m, guest: m.Guest(), screen: m.Screen()}
 	r.beginUses()
 	return r
 }

@@ -26,9 +26,10 @@ func (s *scene) alertSuspends(t *testing.T) {
 	_, resumed := s.Agent.Resume(t.Context(), s.id)
 	_, restarted := s.Agent.Restart(t.Context(), s.id)
 	_, resized := s.Agent.Resize(t.Context(), s.id, client.ResizeRequest{CPUs: 1})
-	for _, err := range []error{resumed, restarted, resized} {
+	_, shortened := s.Agent.SetLifetime(t.Context(), s.id, client.LifetimeRequest{LifetimeS: 1})
+	for _, err := range []error{resumed, restarted, resized, shortened, s.Agent.Delete(t.Context(), s.id)} {
 		if !client.IsCode(err, client.CodeForbidden) {
-			t.Errorf("the agent woke it: %v", err)
+			t.Errorf("the agent was not refused: %v", err)
 		}
 	}
 	s.belljar(t, "resume")
