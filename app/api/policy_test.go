@@ -80,11 +80,11 @@ func TestSecretsAreGrantedAndRevoked(t *testing.T) {
 		status     int
 		words      string
 	}{
-		{"PUT /v1/secrets/github", `{"value":"s3cret"}`, 422, "hosts"},
-		{"PUT /v1/secrets/github", `{"value":"s3cret","hosts":"a.test"}`, 422, "hosts"},
+		{"PUT /v1/secrets/github", `{"value":"long-s3cret"}`, 422, "hosts"},
+		{"PUT /v1/secrets/github", `{"value":"long-s3cret","hosts":"a.test"}`, 422, "hosts"},
 		{"PUT /v1/secrets/github", `{"value":s3cret}`, 400, "invalid character"},
-		{"PUT /v1/secrets/GitHub", `{"value":"s3cret\r\n","hosts":["HTTPS://A.test/"],"env":"TOKEN"}`, 200, `"hosts":["a.test"]`},
-		{"PUT /v1/secrets/other", `{"value":"s3cret","hosts":["b.test"],"env":"TOKEN"}`, 200, `"store":"file"`},
+		{"PUT /v1/secrets/GitHub", `{"value":"long-s3cret\r\n","hosts":["HTTPS://A.test/"],"env":"TOKEN"}`, 200, `"hosts":["a.test"]`},
+		{"PUT /v1/secrets/other", `{"value":"long-s3cret","hosts":["b.test"],"env":"TOKEN"}`, 200, `"store":"file"`},
 		{"GET /v1/secrets", "", 200, `"name":"github"`},
 		{"GET /v1/secrets/github", "", 405, "PUT or DELETE"},
 		{"GET /v1/doctor", "", 200, "only you can read"},

@@ -39,7 +39,7 @@ func withStoppedSandbox(t *testing.T) *client.Client {
 
 func TestTheCommandsForGrants(t *testing.T) {
 	c := withStoppedSandbox(t)
-	_, err := c.SetSecret(t.Context(), "api", client.SecretRequest{Value: "s3cret", Hosts: []string{"a.test"}})
+	_, err := c.SetSecret(t.Context(), "api", client.SecretRequest{Value: "long-s3cret", Hosts: []string{"a.test"}})
 	must(t, err)
 	for _, step := range []struct {
 		command string

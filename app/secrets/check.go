@@ -5,11 +5,15 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"belljar/app/fault"
 	"belljar/app/rules"
 	"belljar/app/settings"
 )
+
+// minValue is the fewest characters that the gate can search answers for, in base64 too.
+const minValue = 8
 
 var (
 	validName = regexp.MustCompile(`^[a-z0-9_-]{1,63}$`)
@@ -63,6 +67,9 @@ func checkValue(value string, config *settings.Config) error {
 	case strings.ContainsFunc(value, unicode.IsControl):
 		return fault.New(fault.Invalid, "The secret's value has a line break or another control character, which no request header can hold.").
 			WithHint("A secret is a token or a password on one line. A key file cannot be one.")
+	case utf8.RuneCountInString(strings.TrimSpace(value)) < minValue:
+		return fault.New(fault.Invalid, "The secret's value is shorter than %d characters. Belljar replaces it wherever it appears in its hosts' answers, "+
+			"and so short a text would match by chance and corrupt them.", minValue).WithHint("Use a longer token or password.")
 	}
 	return settings.SecretBytes.Check(config, "The size of the secret's value", len(value))
 }

@@ -54,7 +54,7 @@ func TestARealSecretService(t *testing.T) {
 		}
 	}
 	first := must[*Secret](t)(s.Set(t.Context(), "github", github))
-	must[*Secret](t)(open(t, other, "auto", systemKeychain{}).Set(t.Context(), "github", client.SecretRequest{Value: "another", Hosts: github.Hosts}))
+	must[*Secret](t)(open(t, other, "auto", systemKeychain{}).Set(t.Context(), "github", client.SecretRequest{Value: "another-value", Hosts: github.Hosts}))
 	if first.Store != "keychain" || inFile(t, s) || valueOf(t, open(t, one, "auto", systemKeychain{}), "github") != value {
 		t.Errorf("%+v", first.Secret)
 	}
@@ -69,7 +69,7 @@ func TestARealSecretService(t *testing.T) {
 			t.Errorf("%s is still there: %v", entry, err)
 		}
 	}
-	if valueOf(t, open(t, other, "auto", systemKeychain{}), "github") != "another" {
+	if valueOf(t, open(t, other, "auto", systemKeychain{}), "github") != "another-value" {
 		t.Error("one home touched another's secret")
 	}
 }

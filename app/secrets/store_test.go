@@ -131,6 +131,9 @@ func TestBadSecretsAreRefusedWithoutTheirValue(t *testing.T) {
 	}{
 		{"a", client.SecretRequest{Hosts: github.Hosts}, "empty"},
 		{"old", client.SecretRequest{Value: "\n"}, "empty"},
+		{"old", client.SecretRequest{Value: "x"}, "shorter than 8"},
+		{"old", client.SecretRequest{Value: "  admin  \r\n"}, "corrupt"},
+		{"a", client.SecretRequest{Value: "pässwör", Hosts: github.Hosts}, "shorter than 8"},
 		{"old", client.SecretRequest{Value: value + "\r\nHost: b.test"}, "line break"},
 		{"old", client.SecretRequest{Value: strings.Repeat(value, 200)}, "limits.secret_bytes"},
 		{"old", client.SecretRequest{Hosts: []string{}}, "needs the hosts"},
