@@ -32,14 +32,19 @@ func TestNothingMeansDeny(t *testing.T) {
 
 func TestBadNetworksAreRefused(t *testing.T) {
 	for why, network := range map[string]client.Network{
-		"it is empty":        {Allow: []string{""}},
-		"public suffix":      {Deny: []string{"*.com"}},
-		"deny, ask or allow": {Default: "yes"},
-		`"localhost:3000"`:   {Allow: []string{"localhost:3000"}},
-		`"192.168.1.1"`:      {Allow: []string{"192.168.1.1"}},
-		"70000":              {HostPorts: []int{70000}},
-		"no * or path":       {Hosts: map[string]string{"*.a.test": "127.0.0.1"}},
-		"also leads to":      {Hosts: map[string]string{"a.test": "127.0.0.1", "A.test": "127.0.0.2"}},
+		"it is empty":           {Allow: []string{""}},
+		"public suffix":         {Deny: []string{"*.com"}},
+		"deny, ask or allow":    {Default: "yes"},
+		`"localhost:3000"`:      {Allow: []string{"localhost:3000"}},
+		`"192.168.1.1"`:         {Allow: []string{"192.168.1.1"}},
+		"70000":                 {HostPorts: []int{70000}},
+		"no * or path":          {Hosts: map[string]string{"*.a.test": "127.0.0.1"}},
+		"as in 127.0.0.1:3000":  {Hosts: map[string]string{"a.test:80": "3000"}},
+		"8080 is only a number": {Hosts: map[string]string{"8080": "127.0.0.1:3000"}},
+		"3000 is only a number": {Hosts: map[string]string{"a.test": " 3000:80 "}},
+		"5173 is only a number": {Allow: []string{"5173"}},
+		"22 is only a number":   {Deny: []string{"22"}},
+		"also leads to":         {Hosts: map[string]string{"a.test": "127.0.0.1", "A.test": "127.0.0.2"}},
 	} {
 		if _, err := Compile(network); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("%+v gave %v, not %q", network, err, why)

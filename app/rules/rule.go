@@ -114,6 +114,10 @@ func (r *Rule) readAuthority(text string) (err error) {
 	if text, r.Wildcard = strings.CutPrefix(text, "*."); strings.Contains(text, "*") {
 		return errors.New("a * stands only at the start of a name, before a dot")
 	}
+	// A program may spell an address so, but a person means a port.
+	if number := strings.TrimSuffix(text, "."); number != "" && strings.Trim(number, "0123456789") == "" {
+		return fmt.Errorf("%.20s is only a number, so put a host before the port, as in 127.0.0.1:%.20[1]s", number)
+	}
 	r.Host, err = parseHost(text)
 	return err
 }
