@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"net/url"
 	"os"
 	"strings"
 
@@ -95,20 +96,20 @@ func readEnvironment() (map[*Setting]any, error) {
 	return values, nil
 }
 
-// Get returns the value of the setting with the given key.
+// Get returns the value of the setting with the given key, with any password masked.
 func (c *Config) Get(key string) (Value, error) {
 	s, err := Find(key)
 	if err != nil {
 		return Value{}, err
 	}
-	return c.value(s), nil
+	return c.shown(s), nil
 }
 
-// List returns the value of every setting, in the order of All.
+// List returns the value of every setting, as Get does, in the order of All.
 func (c *Config) List() []Value {
 	var values []Value
 	for _, s := range All() {
-		values = append(values, c.value(s))
+		values = append(values, c.shown(s))
 	}
 	return values
 }
@@ -119,6 +120,26 @@ func (c *Config) With(s *Setting, value any) *Config {
 	maps.Copy(file, c.file)
 	file[s] = value
 	return &Config{file: file, environment: c.environment, profiles: c.profiles}
+}
+
+func (c *Config) shown(s *Setting) Value {
+	v := c.value(s)
+	if text, ok := v.Value.(string); ok && s.hidden {
+		v.Value = masked(text)
+	}
+	return v
+}
+
+// masked hides a URL's password, or else its user, which is then a token.
+func masked(text string) string {
+	u, err := url.Parse(text)
+	if err != nil || u.User == nil {
+		return text
+	}
+	if password, _ := u.User.Password(); password == "" {
+		u.User = url.User("xxxxx")
+	}
+	return u.Redacted()
 }
 
 func (c *Config) value(s *Setting) Value {

@@ -18,7 +18,7 @@ type Setting struct {
 	Meaning string
 	// parse takes a value as a person types it. Its error completes "KEY must be".
 	parse func(string) (any, error)
-	// hidden keeps a bad value out of errors, which agents can read.
+	// hidden keeps a bad value out of errors, which agents can read, and a password out of lists.
 	hidden bool
 }
 

@@ -164,3 +164,20 @@ func TestAProxyAsTyped(t *testing.T) {
 		}
 	}
 }
+
+func TestAProxysPasswordIsNotShown(t *testing.T) {
+	for value, want := range map[string]string{
+		"none": "none", "http://me:hunter2@proxy.test:3128": "http://me:xxxxx@proxy.test:3128", "socks5://hunter2@proxy.test": "socks5://xxxxx@proxy.test",
+	} {
+		c := new(Config).With(UpstreamProxy.Setting, value)
+		got, err := c.Get(UpstreamProxy.Key)
+		if err != nil || got.Value != want || UpstreamProxy.In(c) != value {
+			t.Errorf("%q is shown as %q and used as %q: %v", value, got.Value, UpstreamProxy.In(c), err)
+		}
+		for _, listed := range c.List() {
+			if listed.Key == got.Key && listed != got {
+				t.Errorf("%q is listed as %q", value, listed.Value)
+			}
+		}
+	}
+}
