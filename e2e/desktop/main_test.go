@@ -43,8 +43,9 @@ func TestMain(m *testing.M) {
 
 // atReady is what the sandbox gave the moment that it was ready.
 var atReady struct {
-	shot *client.Screenshot
-	exec *client.ExecResult
+	shot      *client.Screenshot
+	exec      *client.ExecResult
+	clipboard string
 }
 
 var shared = sync.OnceValues(func() (string, error) {
@@ -53,6 +54,9 @@ var shared = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	if atReady.shot, err = daemon.Agent.Screenshot(context.Background(), sandbox.ID, client.ScreenshotOptions{}); err != nil {
+		return "", err
+	}
+	if atReady.clipboard, err = daemon.Agent.Clipboard(context.Background(), sandbox.ID); err != nil {
 		return "", err
 	}
 	atReady.exec, err = daemon.Agent.Exec(context.Background(), sandbox.ID, client.ExecRequest{Command: "echo ready"})

@@ -117,7 +117,9 @@ func TestWindows(t *testing.T) {
 func TestClipboard(t *testing.T) {
 	get := func() (string, error) { return daemon.Agent.Clipboard(t.Context(), box(t)) }
 	set := func(s string) { check(t, daemon.Agent.SetClipboard(t.Context(), box(t), s)) }
-	awaitText(t, "", get)
+	if box(t); atReady.clipboard != "" {
+		t.Errorf("a new sandbox's clipboard holds %q", atReady.clipboard)
+	}
 
 	p := usePage(t)
 	set("日本語")
