@@ -127,7 +127,7 @@ func TestView(t *testing.T) {
 
 func TestTheDaemonsOwnCommands(t *testing.T) {
 	useBox(t)
-	contains(t, ok(t, "doctor"), "qemu  Available")
+	contains(t, strings.Join(strings.Fields(ok(t, "doctor")), " "), "qemu Available")
 	contains(t, ok(t, "limits"), "request_bytes")
 	contains(t, ok(t, "image", "ls"), "linux")
 	contains(t, ok(t, "image", "build"), "The image linux is up to date")
