@@ -11,7 +11,11 @@ import (
 	"belljar/guest/wire"
 )
 
-const excuseTimeout = 20 * time.Second
+const (
+	excuseTimeout = 20 * time.Second
+	// The owner's refresh must not start programs that the agent named in the repository.
+	excuseCommand = "git -c core.fsmonitor=false -c core.hooksPath=/dev/null update-index --skip-worktree -z --stdin"
+)
 
 // excuseLeftOut tells the guest's git not to miss the tracked files that were left
 // out, or `git commit -a` would delete them. Should it fail, such a branch is marked.
@@ -39,7 +43,7 @@ func (h *Holding) excuseLeftOut(ctx context.Context, guest Guest, s *survey) {
 	ctx, cancel := context.WithTimeout(ctx, excuseTimeout)
 	defer cancel()
 	for tree, names := range missing {
-		req := wire.Exec{Command: "git update-index --skip-worktree -z --stdin", Cwd: tree, Stdin: names, TimeoutMS: excuseTimeout.Milliseconds(), MaxOutput: 4096}
+		req := wire.Exec{Command: excuseCommand, Cwd: tree, Stdin: names, TimeoutMS: excuseTimeout.Milliseconds(), MaxOutput: 4096}
 		if exit, err := guest.Exec(ctx, req, io.Discard, io.Discard); err != nil || exit.Code != 0 {
 			h.Log.Warn("cannot tell the guest's git of hidden files", "folder", s.report.Name, "error", err)
 		}
