@@ -4,6 +4,10 @@
 // Each side writes numbered, compressed letters into its own folder, and polls
 // the other's for the next number. The guest cannot write to the host's folder,
 // so the host deletes the letters in both. It trusts nothing that it reads.
+//
+// A letter is read as soon as it comes, whether or not the stream is, so that no
+// receipt and no new stream waits behind data. A writer keeps within maxAhead of
+// the stream's reader, which bounds what the other side holds.
 package mailbox
 
 import (
@@ -21,6 +25,12 @@ const (
 	receiptAfter = window / 2
 	// maxUnread is more than those receipts can add up to.
 	maxUnread = 4 * window
+
+	// maxAhead is how many bytes a stream's writer may be ahead of its reader.
+	maxAhead = 8 * maxData
+	// creditAfter is how many bytes the reader takes before the writer is told, if
+	// there is nothing else to tell it with.
+	creditAfter = maxAhead / 4
 )
 
 // Box is one side of a mailbox. It carries one stream at a time.
@@ -101,62 +111,4 @@ func (b *Box) Close() error {
 	b.end(net.ErrClosed)
 	b.working.Wait()
 	return b.folders.close()
-}
-
-// stream is one session. The box's mu guards its fields.
-type stream struct {
-	box     *Box
-	session uint32
-	out     *io.PipeReader
-	in      *io.PipeWriter
-	// pending is written but in no letter yet, so a busy stream has few, large letters.
-	pending []byte
-	// news says that the peer has yet to hear that the stream opened or closed.
-	news     bool
-	closed   bool
-	accepted bool
-}
-
-func (b *Box) newStream(session uint32) *stream {
-	s := &stream{box: b, session: session, news: true}
-	s.out, s.in = io.Pipe()
-	return s
-}
-
-func (s *stream) Read(p []byte) (int, error) { return s.out.Read(p) }
-
-func (s *stream) Write(p []byte) (n int, err error) {
-	s.box.mu.Lock()
-	defer s.box.mu.Unlock()
-	for n < len(p) {
-		if s.closed {
-			return n, net.ErrClosed
-		}
-		fits := min(len(p)-n, maxData-len(s.pending))
-		if fits == 0 {
-			s.box.changed.Wait()
-			continue
-		}
-		s.pending = append(s.pending, p[n:n+fits]...)
-		n += fits
-		s.box.changed.Broadcast()
-	}
-	return n, nil
-}
-
-// Close still sends what was written, unless the next stream opens first.
-func (s *stream) Close() error {
-	s.box.mu.Lock()
-	defer s.box.mu.Unlock()
-	s.shut()
-	return nil
-}
-
-// shut needs the box's mu. Reads end with io.EOF.
-func (s *stream) shut() {
-	if !s.closed {
-		s.closed, s.news = true, true
-		_ = s.in.Close()
-	}
-	s.box.changed.Broadcast()
 }

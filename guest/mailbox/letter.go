@@ -13,8 +13,8 @@ import (
 var ErrAbuse = errors.New("the mailbox was misused")
 
 const (
-	version    = 1
-	headerSize = 13
+	version    = 2
+	headerSize = 21
 	// maxData is the most that one letter carries.
 	maxData = 1 << 20
 	// maxLetter allows for data that does not compress.
@@ -24,10 +24,12 @@ const (
 // letter is one file: the version, then one zstd frame that holds the rest. The
 // frame's checksum tells a whole letter from one that has not all arrived.
 type letter struct {
-	// session is the stream that data and closed belong to.
+	// session is the stream that taken, closed and data belong to.
 	session uint32
 	// read counts the letters that the sender has read.
-	read   uint64
+	read uint64
+	// taken counts the bytes of the stream that the sender's reader has had.
+	taken  uint64
 	closed bool
 	data   []byte
 }
@@ -48,8 +50,9 @@ func (l letter) encode() []byte {
 	plain := make([]byte, headerSize, headerSize+len(l.data))
 	binary.BigEndian.PutUint32(plain, l.session)
 	binary.BigEndian.PutUint64(plain[4:], l.read)
+	binary.BigEndian.PutUint64(plain[12:], l.taken)
 	if l.closed {
-		plain[12] = 1
+		plain[20] = 1
 	}
 	return encoder().EncodeAll(append(plain, l.data...), []byte{version})
 }
@@ -65,7 +68,13 @@ func decode(file []byte) (letter, error) {
 	if len(plain) < headerSize {
 		return letter{}, fmt.Errorf("a letter of %d bytes", len(plain))
 	}
-	return letter{binary.BigEndian.Uint32(plain), binary.BigEndian.Uint64(plain[4:]), plain[12] != 0, plain[headerSize:]}, nil
+	return letter{
+		session: binary.BigEndian.Uint32(plain),
+		read:    binary.BigEndian.Uint64(plain[4:]),
+		taken:   binary.BigEndian.Uint64(plain[12:]),
+		closed:  plain[20] != 0,
+		data:    plain[headerSize:],
+	}, nil
 }
 
 func letterName(number uint64) string { return fmt.Sprintf("%012d.letter", number) }

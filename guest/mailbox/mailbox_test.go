@@ -48,7 +48,7 @@ func dial(t *testing.T, host *Box) io.ReadWriteCloser {
 	if err != nil {
 		t.Fatal(err)
 	}
-	timer := time.AfterFunc(time.Minute, func() { _ = s.Close() })
+	timer := time.AfterFunc(20*time.Second, func() { _ = s.Close() })
 	t.Cleanup(func() { timer.Stop() })
 	return s
 }
@@ -112,6 +112,68 @@ func TestANewStreamHasNothingOfTheOld(t *testing.T) {
 	}
 }
 
+// connect returns both ends of a new stream.
+func connect(t *testing.T, host, guest *Box) (near, far io.ReadWriteCloser) {
+	t.Helper()
+	near = dial(t, host)
+	far, err := guest.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return near, far
+}
+
+func TestUnreadDataHoldsUpNothingElse(t *testing.T) {
+	host, dir := openHost(t)
+	guest := Guest(dir)
+	defer guest.Close()
+	near, far := connect(t, host, guest)
+	// The guest reads none of this.
+	if _, err := near.Write(make([]byte, maxAhead)); err != nil {
+		t.Fatal(err)
+	}
+	const size = 2 * window * maxData
+	go func() { _, _ = far.Write(make([]byte, size)) }()
+	if n, err := io.CopyN(io.Discard, near, size); err != nil {
+		t.Fatalf("%d bytes came the other way: %v", n, err)
+	}
+	near, next := connect(t, host, guest)
+	if n, err := far.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("the old stream gave %d bytes, %v", n, err)
+	}
+	go func() { _, _ = io.Copy(next, next) }()
+	roundTrip(t, near, []byte("fresh"), func() int { return 5 })
+}
+
+func TestAWriterWaitsForTheReaderUntilThatCloses(t *testing.T) {
+	host, dir := openHost(t)
+	guest := Guest(dir)
+	defer guest.Close()
+	near, far := connect(t, host, guest)
+	time.AfterFunc(8*idlePoll, func() { _ = near.Close() })
+	if n, err := far.Write(make([]byte, 2*maxAhead)); err == nil || n > maxAhead || host.Err() != nil {
+		t.Errorf("it took %d bytes: %v, and the host has %v", n, err, host.Err())
+	}
+}
+
+func TestDataCannotBeMadeToPileUp(t *testing.T) {
+	host, dir := openHost(t)
+	dial(t, host)
+	full := letter{session: 1, data: make([]byte, maxData)}.encode()
+	for n := range uint64(maxAhead/maxData + 1) {
+		if err := outbox(filepath.Join(dir, Out)).post(letterName(n), full); err != nil {
+			t.Fatal(err)
+		}
+	}
+	select {
+	case <-host.Done():
+	case <-time.After(10 * time.Second):
+	}
+	if !errors.Is(host.Err(), ErrAbuse) {
+		t.Errorf("it ended with %v", host.Err())
+	}
+}
+
 func TestClosingIsSeenAfterTheData(t *testing.T) {
 	host, dir := openHost(t)
 	guest := Guest(dir)
@@ -157,6 +219,7 @@ func TestWhatNoHonestGuestWritesEndsTheBox(t *testing.T) {
 		"a large file":           first(make([]byte, maxLetter+1)),
 		"one that unpacks large": first(letter{session: 1, data: make([]byte, 2*maxData)}.encode()),
 		"a false receipt":        first(letter{read: 1000}.encode()),
+		"a receipt for no data":  first(letter{session: 1, taken: 1}.encode()),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -196,7 +259,7 @@ func TestALetterMayArriveInParts(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(letter{session: 3, read: 7, closed: true, data: []byte("hello")}.encode())
+	f.Add(letter{session: 3, read: 7, taken: 9, closed: true, data: []byte("hello")}.encode())
 	f.Add([]byte{version})
 	f.Fuzz(func(t *testing.T, file []byte) {
 		l, err := decode(file)
@@ -204,7 +267,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		again, err := decode(l.encode())
-		if err != nil || len(l.data) > maxData || !bytes.Equal(again.data, l.data) || again.session != l.session || again.read != l.read {
+		if err != nil || len(l.data) > maxData || !bytes.Equal(again.data, l.data) || again.session != l.session || again.read != l.read || again.taken != l.taken {
 			t.Errorf("%+v became %+v, %v", l, again, err)
 		}
 	})

@@ -44,9 +44,9 @@ func (b *Box) compose() (letter, uint64, error) {
 	defer b.mu.Unlock()
 	for b.Err() == nil {
 		s, unread := b.current, b.sent-b.confirmed
-		l := letter{session: s.session, read: b.received}
+		l := letter{session: s.session, read: b.received, taken: s.taken}
 		switch {
-		case unread < window && (s.news || len(s.pending) > 0):
+		case unread < window && s.due():
 			l.data, l.closed = s.pending, s.closed
 			s.pending, s.news = nil, false
 			b.changed.Broadcast()
@@ -56,22 +56,21 @@ func (b *Box) compose() (letter, uint64, error) {
 		case unread >= maxUnread:
 			return l, 0, fmt.Errorf("%w: letters come, but none is read", ErrAbuse)
 		}
-		b.reported = b.received
+		b.reported, s.reported = b.received, s.taken
 		b.sent++
 		return l, b.sent - 1, nil
 	}
 	return letter{}, 0, b.Err()
 }
 
-// receive delivers letters until the box ends.
+// receive delivers letters until the box ends. It never waits for a stream's reader.
 func (b *Box) receive() error {
 	for number, confirmed := uint64(0), uint64(0); ; number++ {
 		l, err := b.await(letterName(number))
 		if err != nil {
 			return err
 		}
-		s, err := b.enter(l)
-		if err != nil {
+		if err := b.enter(l); err != nil {
 			return err
 		}
 		var spent []string
@@ -79,27 +78,18 @@ func (b *Box) receive() error {
 			spent = append(spent, letterName(confirmed))
 		}
 		b.folders.discard(letterName(number), spent)
-		if s == nil {
-			continue
-		}
-		if len(l.data) > 0 {
-			_, _ = s.in.Write(l.data) // It fails if this side has closed the stream.
-		}
-		if l.closed {
-			_ = s.Close()
-		}
 	}
 }
 
-// enter counts a letter as read, and returns its stream unless that is gone.
-func (b *Box) enter(l letter) (*stream, error) {
+// enter counts a letter as read, and gives it to its stream unless that is gone.
+func (b *Box) enter(l letter) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err := b.Err(); err != nil {
-		return nil, err
+		return err
 	}
 	if l.read < b.confirmed || l.read > b.sent {
-		return nil, fmt.Errorf("%w: a receipt for %d of %d letters", ErrAbuse, l.read, b.sent)
+		return fmt.Errorf("%w: a receipt for %d of %d letters", ErrAbuse, l.read, b.sent)
 	}
 	b.confirmed = l.read
 	b.received++
@@ -108,9 +98,9 @@ func (b *Box) enter(l letter) (*stream, error) {
 		b.replace(l.session)
 	}
 	if l.session != b.current.session {
-		return nil, nil
+		return nil
 	}
-	return b.current, nil
+	return b.current.deliver(l)
 }
 
 // await polls for a letter.
