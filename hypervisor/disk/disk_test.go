@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"os"
 	"os/exec"
@@ -92,6 +93,42 @@ func TestReadingAVHDX(t *testing.T) {
 		if got, err := parseVHDX(bytes.NewReader(data)); got != c.want || errors.Is(err, ErrNotVHDX) != (c.want == VHDX{}) {
 			t.Errorf("%s: %+v, %v", name, got, err)
 		}
+	}
+}
+
+func TestAVHDXThatIsCutShortIsRefused(t *testing.T) {
+	for name, c := range map[string]struct {
+		options      string
+		size, lastAt int64
+	}{
+		"dynamic":                 {"block_size=8M", 16 << 20, 15 << 20},
+		"fixed":                   {"block_size=1M,subformat=fixed", 16 << 20, 15 << 20},
+		"data in the third chunk": {"block_size=1M", 9 << 30, 8 << 30},
+	} {
+		t.Run(name, func(t *testing.T) {
+			raw, path := filepath.Join(t.TempDir(), "raw"), filepath.Join(t.TempDir(), "a.vhdx")
+			qemuImg(t, "create", "-f", "vhdx", "-o", c.options, path, fmt.Sprint(c.size))
+			if err := os.WriteFile(raw, bytes.Repeat([]byte("belljar!"), 1<<17), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			for _, at := range []int64{0, c.lastAt} {
+				qemuImg(t, "convert", "-n", "-f", "raw", "--target-image-opts", raw,
+					fmt.Sprintf("driver=raw,offset=%d,size=1M,file.driver=vhdx,file.file.filename=%s", at, path))
+			}
+			whole, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got, err := ReadVHDX(path); err != nil || got.Bytes != c.size {
+				t.Fatalf("whole: %+v, %v", got, err)
+			}
+			end := bytes.LastIndex(whole, []byte("!")) + 1
+			for _, length := range []int{end - 1, end - 1<<20, 9_500_000} {
+				if got, err := parseVHDX(bytes.NewReader(whole[:length])); !errors.Is(err, ErrNotVHDX) {
+					t.Errorf("%d of %d bytes: %+v, %v", length, len(whole), got, err)
+				}
+			}
+		})
 	}
 }
 

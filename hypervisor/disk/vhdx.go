@@ -34,6 +34,10 @@ const (
 	entryBytes    = 32
 	maxDiskBytes  = 64 << 40
 	blockPresent  = 6
+	// blockUnit divides every block's size and place.
+	blockUnit = 1 << 20
+	// chunkSectors is how many sectors one sector bitmap covers.
+	chunkSectors = 1 << 23
 
 	blockTableRegion = "\x66\x77\xc2\x2d\x23\xf6\x00\x42\x9d\x64\x11\x5e\x9b\xfd\x4a\x08"
 	metadataRegion   = "\x06\xa2\x7c\x8b\x90\x47\x9a\x4b\xb8\xfe\x57\x5f\x05\x0f\x88\x6e"
@@ -70,19 +74,33 @@ func parseVHDX(file io.ReaderAt) (VHDX, error) {
 	}
 	size := le.Uint64(item(diskSizeItem, 8))
 	r.require(size > 0 && size <= maxDiskBytes, "size")
+	parameters, sector := item(parametersItem, 8), uint64(le.Uint32(item(sectorSizeItem, 4)))
+	r.require(sector == 512 || sector == 4096, "sector size")
+	block := uint64(le.Uint32(parameters))
+	r.require(block >= blockUnit && block <= 256*blockUnit && block&(block-1) == 0, "block size")
 	v := VHDX{
 		Bytes:        int64(size),
-		Differencing: le.Uint32(item(parametersItem, 8)[4:])&2 != 0,
+		Differencing: le.Uint32(parameters[4:])&2 != 0,
 		Dirty:        [16]byte(header[48:]) != [16]byte{}, // It names a log.
 	}
-	if first := le.Uint64(r.read(region(blockTableRegion), 8)); first&7 == blockPresent {
-		secondSector := first&^(1<<20-1) + uint64(le.Uint32(item(sectorSizeItem, 4)))
-		v.GPT = string(r.read(secondSector, 8)) == "EFI PART"
+	tableAt := region(blockTableRegion)
+	if first, present := blockPlace(r.read(tableAt, 8)); present {
+		v.GPT = string(r.read(first+sector, 8)) == "EFI PART"
+	}
+	// Replaying a log may lengthen the file, so only a closed one can be judged.
+	if r.err == nil && !v.Dirty {
+		r.read(r.lastByte(tableAt, size, block, sector), 1)
 	}
 	if r.err != nil {
 		return VHDX{}, r.err
 	}
 	return v, nil
+}
+
+// blockPlace reads an entry of the block table.
+func blockPlace(entry []byte) (at uint64, present bool) {
+	bits := le.Uint64(entry)
+	return bits &^ (blockUnit - 1), bits&7 == blockPresent
 }
 
 // vhdxReader keeps its first error, and reads zeros from then on.
@@ -106,8 +124,27 @@ func (r *vhdxReader) read(at uint64, n int) []byte {
 	if err != nil && !errors.Is(err, io.EOF) {
 		r.err = err
 	}
-	r.require(got == n, "length")
+	if got < n && r.err == nil {
+		r.err = fmt.Errorf("%w: it ends too soon, as a copy that did not finish does", ErrNotVHDX)
+	}
 	return data
+}
+
+// lastByte returns the furthest place at which the block table has content of the disk.
+func (r *vhdxReader) lastByte(tableAt, size, block, sector uint64) (last uint64) {
+	chunk := chunkSectors * sector
+	// Each chunk's entries are followed by one for its bitmap.
+	for start := uint64(0); start < size && r.err == nil; start, tableAt = start+chunk, tableAt+8*(chunk/block+1) {
+		content := min(chunk, size-start)
+		entries := r.read(tableAt, int(8*((content+block-1)/block)))
+		for done := uint64(0); done < content; done, entries = done+block, entries[8:] {
+			if at, present := blockPlace(entries); present {
+				r.require(at <= 2*maxDiskBytes, "layout")
+				last = max(last, at+min(block, content-done)-1)
+			}
+		}
+	}
+	return last
 }
 
 // header returns the later of the two headers that are whole.
