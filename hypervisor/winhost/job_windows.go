@@ -22,12 +22,19 @@ func Tie(pid int) (release func(), err error) {
 	return release, nil
 }
 
+// Package windows has this too, but takes its buffer as a number, which a
+// growing stack would leave behind.
+var setJobInformation = windows.NewLazySystemDLL("kernel32.dll").NewProc("SetInformationJobObject")
+
 func limit(job windows.Handle) error {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	// A crash must end the process, not leave it behind a dialog.
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | windows.JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION
-	_, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
-	return err
+	if done, _, err := setJobInformation.Call(uintptr(job), windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits)); uint32(done) == 0 {
+		return err
+	}
+	return nil
 }
 
 func assign(job windows.Handle, pid int) error {
