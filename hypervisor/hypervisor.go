@@ -41,6 +41,10 @@ type Status struct {
 	Version string
 	Detail  string
 	Hint    string
+	// Cause is the system's own error behind Detail, if it gave one.
+	Cause error
+	// Refused says that the system does not permit this user to use the back end.
+	Refused bool
 }
 
 // Accelerator is one way in which a back end can run a machine.

@@ -60,7 +60,9 @@ func (l *Launcher) Doctor(ctx context.Context, policy Policy) []client.Runtime {
 	reasons := l.explainAuto(ctx)
 	for _, b := range l.opts.Backends {
 		r := l.examine(ctx, b, policy)
-		r.Auto = reasons[r.Name]
+		if r.Available {
+			r.Auto = reasons[r.Name]
+		}
 		runtimes = append(runtimes, r)
 	}
 	return runtimes

@@ -184,6 +184,10 @@ func installed(name string) (string, error) {
 			}
 		}
 	}
+	target := "build"
+	if name == WindowsAgent || runtime.GOOS == "windows" {
+		target = "windows"
+	}
 	return "", fault.New(fault.Unavailable, "A part of Belljar, belljar-guest, is missing.").
-		WithHint("Install Belljar again, or in a checkout run `make build`.").WithCause(err)
+		WithHint("Install Belljar again, or in a checkout run `make %s`.", target).WithCause(err)
 }

@@ -29,6 +29,8 @@ var (
 		WithHint("Resume the sandbox to start it again with its files.")
 	poweredOff = fault.New(fault.GuestFailed, "The system inside the sandbox shut down or crashed.").
 			WithHint("Resume the sandbox to start it again with its files.")
+	restarted = fault.New(fault.GuestFailed, "Windows inside the sandbox restarted, shut down or crashed, which stops the sandbox.").
+			WithHint("Resume the sandbox to start it again with its files.")
 	closed = fault.New(fault.GuestFailed, "The sandbox's window was closed, which ends it.")
 	hung   = fault.New(fault.GuestFailed, "The sandbox stopped answering, so it was stopped.").
 		WithHint("Resume the sandbox to start it again with its files.")
@@ -42,6 +44,8 @@ type Machine struct {
 	log    *slog.Logger
 	// forgets says that the disk goes when the machine ends.
 	forgets bool
+	// imported says that the guest is the user's own Windows, which restarts by itself.
+	imported bool
 
 	paused  atomic.Bool
 	leaving atomic.Bool // a shutdown was asked for
@@ -50,7 +54,7 @@ type Machine struct {
 
 func newMachine(vm hypervisor.Machine, secret []byte, c Config) *Machine {
 	m := &Machine{vm: vm, link: guestlink.New(vm.Dial, secret), log: c.Log, done: make(chan struct{})}
-	m.forgets = c.Image.IsSupplied()
+	m.forgets, m.imported = c.Image.IsSupplied(), c.Image.IsImported()
 	m.link.LimitCalls(cmp.Or(c.MaxCalls, guestlink.MaxCalls))
 	m.mirror = screen.NewMirror(m.link, c.Screen.Width, c.Screen.Height)
 	// The link and the machine end together, whichever is first.
@@ -73,6 +77,8 @@ func (m *Machine) awaitExit() {
 		m.fail(closed)
 	case exit.Cause == hypervisor.Misbehaved:
 		_ = m.link.Violated(errors.New(exit.Log))
+	case exit.Cause == hypervisor.PoweredOff && m.imported:
+		m.fail(restarted)
 	case exit.Cause == hypervisor.PoweredOff:
 		m.fail(poweredOff)
 	default:

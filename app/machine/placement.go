@@ -9,6 +9,7 @@ import (
 	"belljar/app/fault"
 	"belljar/app/image"
 	"belljar/hypervisor"
+	"belljar/hypervisor/winhost"
 )
 
 // Placement is the runtime for an image.
@@ -35,11 +36,17 @@ func (l *Launcher) Place(ctx context.Context, runtime, imageName string) (Placem
 	var passedOver []string
 	for _, b := range candidates {
 		status := b.Probe(ctx)
-		if !suits(status, imageName) || len(status.Guests) > 0 && !slices.Contains(status.Guests, guest) {
+		if !runs(status, imageName, guest) {
 			continue
 		}
 		if len(status.Accelerators) == 0 {
-			refusal = cmp.Or(refusal, fault.New(fault.Unavailable, "%s", status.Detail).WithHint("%s", status.Hint))
+			if status.Cause != nil {
+				l.opts.Log.Warn("a runtime is not available", "runtime", b.Name(), "error", status.Cause)
+			}
+			if guest == hypervisor.Windows {
+				status.Hint = winhost.WithoutQEMU(status.Hint)
+			}
+			refusal = cmp.Or(refusal, fault.New(fault.Unavailable, "%s", status.Detail).WithHint("%s", status.Hint).WithCause(status.Cause))
 			passedOver = append(passedOver, b.Name()+" would be better, but is not available. "+status.Detail)
 			continue
 		}
@@ -52,8 +59,22 @@ func (l *Launcher) Place(ctx context.Context, runtime, imageName string) (Placem
 	if ctx.Err() != nil {
 		return Placement{}, context.Cause(ctx)
 	}
-	return Placement{}, cmp.Or(refusal, fault.New(fault.InvalidPlacement, "No runtime on this computer can run the %s image.", imageName).
-		WithHint("Valid images: %s.", strings.Join(image.Names(), ", ")))
+	if refusal != nil {
+		return Placement{}, refusal
+	}
+	for _, b := range l.opts.Backends {
+		if len(candidates) < len(l.opts.Backends) && runs(b.Probe(ctx), imageName, guest) {
+			return Placement{}, fault.New(fault.InvalidPlacement, "The runtime %s cannot run the %s image.", runtime, imageName).
+				WithHint("Use the runtime %s, or %s.", b.Name(), Auto)
+		}
+	}
+	return Placement{}, fault.New(fault.InvalidPlacement, "No runtime on this computer can run the %s image.", imageName).
+		WithHint("Valid images: %s.", strings.Join(image.Names(), ", "))
+}
+
+// runs reports whether a back end, once it is available, can run an image.
+func runs(status hypervisor.Status, imageName string, guest hypervisor.OS) bool {
+	return suits(status, imageName) && (len(status.Guests) == 0 || slices.Contains(status.Guests, guest))
 }
 
 func (l *Launcher) guestOf(imageName string) (hypervisor.OS, error) {

@@ -2,14 +2,18 @@ package machine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"belljar/app/fault"
 	"belljar/app/image"
 	"belljar/hypervisor"
+	"belljar/hypervisor/winhost"
 )
 
 // probed is a back end that can only be probed.
@@ -65,7 +69,9 @@ func TestAutoPicksTheBestAndSaysWhy(t *testing.T) {
 		{"hcs qemu", Auto, "windows", "Mend wsb."},
 		{"hcs wsb qemu", Auto, "office", "hcs: hcs is the best runtime here for the office image."},
 		{"wsb qemu", Auto, "office", "Mend hcs."},
-		{"hcs wsb qemu", "qemu", "office", "No runtime on this computer can run the office image."},
+		{"hcs wsb qemu", "qemu", "office", "The runtime qemu cannot run the office image."},
+		{"hcs wsb qemu", "wsb", "linux", "The runtime wsb cannot run the linux image."},
+		{"hcs wsb qemu", "qemu", "macos", "No runtime on this computer can run the macos image."},
 	} {
 		p, err := NewLauncher(Options{Backends: windowsBackends(c.available), Images: store}).Place(t.Context(), c.runtime, c.image)
 		got := p.Runtime + ": " + p.Reason
@@ -87,5 +93,23 @@ func TestAnImportedImageBootsFromItsOwnDisk(t *testing.T) {
 	spec, err := l.Prepare(t.Context(), nil, Config{Plan: plan, Dir: t.TempDir()}, []byte("secret"))
 	if err != nil || spec.OS != hypervisor.Windows || spec.Kernel != nil || spec.Root != plan.Image.Disk() || !strings.Contains(string(spec.Agent.Boot), "c2VjcmV0") {
 		t.Errorf("%+v, %v", spec, err)
+	}
+}
+
+func TestARefusalIsLoggedAndOffersQEMUOnlyForLinux(t *testing.T) {
+	var log strings.Builder
+	refused := probed{name: "hcs", status: hypervisor.Status{Detail: "Refused.", Hint: winhost.UseQEMU, Cause: errors.New("HRESULT 0x8037011B")}}
+	l := NewLauncher(Options{Backends: []hypervisor.Backend{refused}, Images: storeWithDisk(t), Log: slog.New(slog.NewTextHandler(&log, nil))})
+	for name, want := range map[string]string{"linux": "installs QEMU", "office": "Only Hyper-V"} {
+		if _, err := l.Place(t.Context(), Auto, name); err == nil || !strings.Contains(fault.From(err).Hint, want) || !strings.Contains(log.String(), "0x8037011B") {
+			t.Errorf("%s: %v, with the log %q", name, err, &log)
+		}
+	}
+}
+
+func TestDoctorDoesNotPraiseARuntimeWithoutItsAgent(t *testing.T) {
+	l := NewLauncher(Options{Backends: windowsBackends("wsb"), Images: storeWithDisk(t)})
+	if r := l.Doctor(t.Context(), Policy{})[1]; r.Available || r.Auto != "" || !strings.Contains(r.Hint, "`make windows`") {
+		t.Errorf("%+v", r)
 	}
 }

@@ -2,6 +2,7 @@ package selftest
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -32,26 +33,56 @@ type question struct {
 	unless func(winhost.Facts) string
 }
 
+// The questions that a runtime can answer by being unavailable.
+const (
+	groupQuestion = "Is the group Hyper-V Administrators enough, without elevation?"
+	homeQuestion  = "Does Windows Home have that group, and does HCS work there?"
+)
+
 const bootsCase = "boots to the agent"
 
 var questions = []question{
-	{"Is the group Hyper-V Administrators enough, without elevation?", "hcs", []string{bootsCase, "stops, and stops again", "keeps and grows the scratch disk"},
+	{groupQuestion, "hcs", []string{bootsCase, "stops, and stops again", "keeps and grows the scratch disk"},
 		func(f winhost.Facts) string { return reason(f.Elevated, "the self-test ran elevated") }},
-	{"Does Windows Home have that group, and does HCS work there?", "hcs", []string{bootsCase},
+	{homeQuestion, "hcs", []string{bootsCase},
 		func(f winhost.Facts) string { return reason(!f.Home(), "this is not Windows Home") }},
 	{"Can the user dial a Hyper-V socket that is not registered?", "hcs", []string{"carries bytes unchanged", "opens the stream again after a broken session"}, nil},
 	{"Does Debian's cloud kernel boot as it is?", "hcs", []string{bootsCase, "reports a power-off"}, nil},
+	{"Does that kernel boot through UEFI, where it cannot boot directly?", "hcs", []string{bootsCase},
+		func(winhost.Facts) string {
+			return reason(runtime.GOARCH != "arm64", "Belljar boots through UEFI only on ARM64, and does not fall back to it here")
+		}},
 	{"Do disks attach from an owner-only folder, with one root under two machines?", "hcs", []string{"cannot write the root disk", sharesCase}, nil},
 	{"Does a machine end with its process, and does its stream outlast a pause?", "hcs", []string{diesCase, "pauses and resumes"}, nil},
+	{"Do a machine's stream and clock outlast the computer's sleep?", "hcs", nil,
+		never("run `belljar up`, let the computer sleep for some minutes, wake it, and run `date` in the sandbox with `belljar exec`")},
 	{"Does an imported disk boot without a TPM, at the size asked for, and reach its agent?", "hcs", []string{importedCase}, nil},
 	{"Does Windows Sandbox keep to its configuration?", "wsb", []string{bootsCase, "has no network adapter", "cannot write the root disk"}, nil},
 	{"Is the mailbox live, and how fast?", "wsb", []string{"answers 1,000 calls in a row", "carries bytes unchanged"}, nil},
 	{"Is there a Hyper-V socket to Windows Sandbox?", "wsb", nil,
-		func(winhost.Facts) string { return "Belljar does not use one, and its agent does not listen there" }},
+		never("Belljar does not use one, and its agent does not listen there")},
 	{"Do input and capture work with the sandbox's window as it was left during the test?", "wsb", []string{"sends the screen", "reads back text typed into Notepad"}, nil},
 	{"Are clicks and text exact at this scaling?", "wsb", []string{"puts the pointer exactly", "reads back text typed into Notepad"}, nil},
 	{"Does WHPX boot with QEMU's default options?", "qemu", []string{acceleratorCase + "whpx"}, nil},
 	{"Does it boot with interrupts left to QEMU?", "qemu", []string{acceleratorCase + "whpx-userspace"}, nil},
+	{"Does it boot on QEMU's older machine, pc?", "qemu", nil, never("Belljar does not use that machine, and emulates if WHPX does not boot")},
+}
+
+// never is for a question that no self-test tries.
+func never(why string) func(winhost.Facts) string {
+	return func(winhost.Facts) string { return why }
+}
+
+// denied reports whether a runtime that could not be tested has answered no by
+// that. A refusal shows nothing while the user has yet to join the group.
+func (q question) denied(facts winhost.Facts, r Runtime) bool {
+	switch q.text {
+	case groupQuestion:
+		return r.Refused && facts.Group == winhost.Member
+	case homeQuestion:
+		return facts.Group == winhost.NoGroup || r.Refused && (facts.Group == winhost.Member || facts.Elevated)
+	}
+	return false
 }
 
 func reason(applies bool, text string) string {
@@ -72,6 +103,9 @@ func (q question) answer(facts winhost.Facts, runtimes []Runtime) Question {
 	}
 	r := runtimes[at]
 	if len(r.Cases) == 0 {
+		if q.denied(facts, r) {
+			return Question{q.text, No, []string{r.Detail, "The group: " + string(facts.Group) + "."}}
+		}
 		return untried(r.Detail)
 	}
 	answer := Question{Question: q.text, Answer: Yes}

@@ -43,6 +43,8 @@ type Report struct {
 type Runtime struct {
 	client.Runtime
 	Version string `json:"version"`
+	// Refused says that the system does not permit this user to use it.
+	Refused bool   `json:"refused,omitempty"`
 	Cases   []Case `json:"cases"`
 }
 
@@ -113,8 +115,9 @@ type tester struct {
 
 func (t tester) test(ctx context.Context, backend int) Runtime {
 	b := t.Backends[backend]
-	plan, err := t.launcher.Plan(ctx, machine.PlanRequest{Runtime: b.Name(), Image: string(cmp.Or(b.Probe(ctx).Supplies, hypervisor.Linux)), Policy: t.Policy}, t.Progress)
-	r := Runtime{Runtime: t.launcher.Doctor(ctx, t.Policy)[backend], Version: t.mask(b.Probe(ctx).Version), Cases: []Case{}}
+	status := b.Probe(ctx)
+	plan, err := t.launcher.Plan(ctx, machine.PlanRequest{Runtime: b.Name(), Image: string(cmp.Or(status.Supplies, hypervisor.Linux)), Policy: t.Policy}, t.Progress)
+	r := Runtime{Runtime: t.launcher.Doctor(ctx, t.Policy)[backend], Version: t.mask(status.Version), Refused: status.Refused, Cases: []Case{}}
 	if err != nil {
 		failure := fault.From(err)
 		r.Available, r.Detail, r.Hint = false, t.mask(failure.Error()), failure.Hint

@@ -16,12 +16,16 @@ type Changes struct {
 	// Group puts the user in Hyper-V Administrators.
 	Group bool `json:"group,omitempty"`
 	QEMU  bool `json:"qemu,omitempty"`
+	// maybeOn says that Features may be on already, so they are not ours to take back.
+	maybeOn bool
 }
 
 func (c Changes) empty() bool { return len(c.Features) == 0 && !c.Group && !c.QEMU }
 
 // elevated leaves QEMU out, whose installer asks for its own permission.
-func (c Changes) elevated() Changes { return Changes{Features: c.Features, Group: c.Group} }
+func (c Changes) elevated() Changes {
+	return Changes{Features: c.Features, Group: c.Group, maybeOn: c.maybeOn}
+}
 
 func (c Changes) describe(undo bool) (sentences []string) {
 	say := func(do, takeBack string) {
@@ -33,6 +37,9 @@ func (c Changes) describe(undo bool) (sentences []string) {
 	for _, f := range c.Features {
 		say("Turn on the Windows feature "+f.Title()+". This needs a restart.",
 			"Turn off the Windows feature "+f.Title()+". Any program that has come to need it, such as WSL or Docker, stops working.")
+	}
+	if c.maybeOn {
+		sentences = append(sentences, "Leave that feature on if set-up is undone, as Windows does not say whether it is on already.")
 	}
 	if c.Group {
 		say("Add you to the group Hyper-V Administrators. That is close to being an administrator: "+
@@ -74,6 +81,9 @@ func (s Setup) recorded(c Changes, change func() error) error {
 	before, err := s.read()
 	if err != nil {
 		return err
+	}
+	if c.maybeOn {
+		c.Features = nil
 	}
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Features, c.Features))))
 	if err := s.write(Changes{Features: all, Group: before.Group || c.Group, QEMU: before.QEMU || c.QEMU}); err != nil {

@@ -91,7 +91,7 @@ func (s Setup) check(ctx context.Context, runtime string) (status client.Setup, 
 	case kind == winhost.RestartPending || kind == winhost.SignInPending:
 		status.State = client.SetupWaiting
 	}
-	if runtime == HCS && (needed.Group || kind == "" || kind == winhost.WrongEdition) {
+	if runtime == HCS && (needed.Group || kind == "" || kind == winhost.FeatureUnknown || kind == winhost.WrongEdition) {
 		status.Alternative = QEMU
 	}
 	return status, needed, nil
@@ -100,8 +100,9 @@ func (s Setup) check(ctx context.Context, runtime string) (status client.Setup, 
 func (s Setup) needs(runtime string, facts winhost.Facts, made Changes) Changes {
 	c := Changes{Group: runtime == HCS && facts.Group == winhost.NotMember, QEMU: runtime == QEMU && !s.System.HasQEMU()}
 	feature := features[runtime]
-	if onItsWay := facts.RebootPending && slices.Contains(made.Features, feature); !onItsWay && !facts.Has(feature) {
-		c.Features = []winhost.Feature{feature}
+	onItsWay := facts.RebootPending && (facts.FeaturesUnknown || slices.Contains(made.Features, feature))
+	if !onItsWay && !facts.Has(feature) {
+		c.Features, c.maybeOn = []winhost.Feature{feature}, facts.FeaturesUnknown
 	}
 	return c
 }
@@ -132,7 +133,10 @@ func (s Setup) Apply(ctx context.Context, runtime string) (client.Setup, error) 
 	case needed.Group:
 		status.Detail, status.Hint = "The changes are made, and count from your next sign-in.", "Sign out and in. Set-up then goes on by itself."
 	default:
-		return s.Check(ctx, runtime)
+		if after, err := s.Check(ctx, runtime); err != nil || after.State != client.SetupNeeded {
+			return after, err
+		}
+		status.Detail, status.Hint = "The changes are made, but Windows does not show them yet.", "Restart. Set-up goes on by itself when you sign in."
 	}
 	status.State, status.Changes, status.Alternative = client.SetupWaiting, nil, ""
 	return status, s.System.Resume(runtime)

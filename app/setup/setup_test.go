@@ -24,10 +24,19 @@ type pc struct {
 	qemu, decline, refusesHCS bool
 	dismCode, prompts         int
 	resume                    string
+	// noRestart has DISM ask for none.
+	noRestart bool
 }
 
-func (p *pc) Facts() winhost.Facts { return p.facts }
-func (p *pc) HasQEMU() bool        { return p.qemu }
+func (p *pc) Facts() winhost.Facts {
+	facts := p.facts
+	if facts.FeaturesUnknown {
+		facts.Features = nil
+	}
+	return facts
+}
+
+func (p *pc) HasQEMU() bool { return p.qemu }
 
 func (p *pc) Resume(runtime string) error {
 	p.resume = runtime
@@ -54,6 +63,10 @@ func (p *pc) DISM(args ...string) int {
 	p.next = slices.DeleteFunc(p.next, func(f winhost.Feature) bool { return f == feature })
 	if slices.Contains(args, "/Enable-Feature") {
 		p.next = append(p.next, feature)
+	}
+	if p.noRestart {
+		p.facts.Features = slices.Clone(p.next)
+		return 0
 	}
 	p.facts.RebootPending = true
 	return statusRestart
@@ -197,4 +210,28 @@ func TestTheElevatedProcessTakesOnlyWhatItKnows(t *testing.T) {
 			t.Errorf("%q: %d", args, status)
 		}
 	}
+}
+
+func TestAFeatureThatMayHaveBeenOnIsNeverTurnedOff(t *testing.T) {
+	p, s := newPC(t, "Professional", winhost.VMPlatform)
+	p.facts.FeaturesUnknown = true
+	expect(t, client.SetupNeeded, "Leave that feature on")(s.Check(t.Context(), HCS))
+	expect(t, client.SetupWaiting)(s.Apply(t.Context(), HCS))
+	expect(t, client.SetupWaiting)(s.Check(t.Context(), HCS))
+	p.restart()
+	expect(t, client.SetupReady)(s.Check(t.Context(), HCS))
+	expect(t, client.SetupUndone)(s.Undo(t.Context()))
+	if p.restart(); !p.facts.Has(winhost.VMPlatform) || p.facts.Group != winhost.NotMember {
+		t.Errorf("%+v", p)
+	}
+}
+
+func TestWhatIsDoneIsNotProposedAgain(t *testing.T) {
+	p, s := newPC(t, "Professional", winhost.VMPlatform)
+	p.noRestart = true
+	expect(t, client.SetupReady)(s.Apply(t.Context(), QEMU))
+
+	p, s = newPC(t, "Professional")
+	p.noRestart, p.facts.FeaturesUnknown = true, true
+	expect(t, client.SetupWaiting, "does not show them yet")(s.Apply(t.Context(), QEMU))
 }

@@ -38,7 +38,7 @@ func This(resumeWith string) (System, Administrator, error) {
 	return c, c, cmp.Or(selfErr, folderErr)
 }
 
-func (computer) Facts() winhost.Facts { return winhost.Read() }
+func (computer) Facts() winhost.Facts { return winhost.Reread() }
 
 func (computer) HasQEMU() bool {
 	return winhost.FindQEMU(map[string]string{"amd64": "qemu-system-x86_64", "arm64": "qemu-system-aarch64"}[runtime.GOARCH]) != ""

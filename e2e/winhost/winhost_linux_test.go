@@ -152,7 +152,9 @@ func (c computer) serves(t *testing.T) {
 }
 
 // setsUp starts the real elevated process. Wine's dism.exe does nothing, and it has no winget.
+// It lists no features either, so none is set-up's to turn off.
 func (c computer) setsUp(t *testing.T) {
+	squeeze := func(text string) string { return strings.Join(strings.Fields(text), "") }
 	for _, step := range []struct {
 		args   string
 		status int
@@ -162,12 +164,12 @@ func (c computer) setsUp(t *testing.T) {
 		{"--runtime qemu", 2, "--yes"},
 		{"--undo --dry-run", 0, "has changed nothing"},
 		{"--runtime qemu --yes", 1, "winget could not install QEMU"},
-		{"--undo --dry-run", 0, "Turn off the Windows feature Windows Hypervisor Platform"},
+		{"--undo --dry-run", 0, `["Uninstall QEMU with winget."]`},
 		{"--undo --yes", 0, "taken back"},
 		{"--undo --dry-run", 0, "has changed nothing"},
 	} {
 		var answer json.RawMessage
-		if status := c.run(t, &answer, strings.Fields("setup "+step.args)...); status != step.status || !strings.Contains(string(answer), step.want) {
+		if status := c.run(t, &answer, strings.Fields("setup "+step.args)...); status != step.status || !strings.Contains(squeeze(string(answer)), squeeze(step.want)) {
 			t.Errorf("%+v: %d, %s", step, status, answer)
 		}
 	}

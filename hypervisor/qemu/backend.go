@@ -44,6 +44,7 @@ func (b *Backend) Probe(ctx context.Context) hypervisor.Status {
 	version, err := exec.CommandContext(ctx, locate(board), "--version").Output()
 	if err != nil {
 		return hypervisor.Status{
+			Guests: []hypervisor.OS{hypervisor.Linux},
 			Detail: "QEMU (" + board.program + ") is not installed, or does not run.",
 			Hint:   installHint(board),
 		}

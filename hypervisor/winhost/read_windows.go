@@ -3,6 +3,7 @@ package winhost
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/yusufpapurcu/wmi"
 	"golang.org/x/sys/windows"
@@ -16,15 +17,31 @@ const (
 
 // Read gathers the facts. It needs no elevation. The first call can take seconds.
 func Read() Facts {
+	found := features.Load()
+	if found == nil {
+		return Reread()
+	}
+	return factsWith(found)
+}
+
+// Reread is Read for whoever changes features: it asks for them anew.
+func Reread() Facts {
+	found := askFeatures()
+	features.Store(found)
+	return factsWith(found)
+}
+
+func factsWith(found *featureList) Facts {
 	return Facts{
-		Build:         int(windows.RtlGetVersion().BuildNumber),
-		Edition:       edition(),
-		Firmware:      windows.IsProcessorFeaturePresent(windows.PF_VIRT_FIRMWARE_ENABLED),
-		Hypervisor:    HypervisorRuns(),
-		Features:      slices.Clone(features()),
-		RebootPending: rebootPending(),
-		Group:         membership(),
-		Elevated:      Elevated(),
+		Build:           int(windows.RtlGetVersion().BuildNumber),
+		Edition:         edition(),
+		Firmware:        windows.IsProcessorFeaturePresent(windows.PF_VIRT_FIRMWARE_ENABLED),
+		Hypervisor:      HypervisorRuns(),
+		Features:        slices.Clone(found.on),
+		FeaturesUnknown: found.unknown,
+		RebootPending:   rebootPending(),
+		Group:           membership(),
+		Elevated:        Elevated(),
 	}
 }
 
@@ -36,18 +53,27 @@ var HypervisorRuns = sync.OnceValue(func() bool {
 	return err != nil || len(systems) == 0 || systems[0].HypervisorPresent
 })
 
-// features asks WMI, as DISM answers only an administrator. It asks once, since
-// that is slow and a change needs a restart.
-var features = sync.OnceValue(func() (on []Feature) {
+type featureList struct {
+	on      []Feature
+	unknown bool
+}
+
+// features is the last answer, which is kept since asking is slow.
+var features atomic.Pointer[featureList]
+
+// askFeatures asks WMI, as DISM answers only an administrator. Every Windows has
+// some feature on, so an empty answer is none.
+func askFeatures() *featureList {
 	var enabled []struct{ Name string }
-	_ = wmi.Query("SELECT Name FROM Win32_OptionalFeature WHERE InstallState = 1", &enabled)
+	err := wmi.Query("SELECT Name FROM Win32_OptionalFeature WHERE InstallState = 1", &enabled)
+	found := &featureList{unknown: err != nil || len(enabled) == 0}
 	for _, row := range enabled {
 		if feature := Feature(row.Name); feature.Title() != "" {
-			on = append(on, feature)
+			found.on = append(found.on, feature)
 		}
 	}
-	return on
-})
+	return found
+}
 
 func edition() string {
 	key, err := registry.OpenKey(registry.LOCAL_MACHINE, versionKey, registry.QUERY_VALUE)

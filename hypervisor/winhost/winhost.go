@@ -55,12 +55,14 @@ type Facts struct {
 	// Edition is the registry's EditionID, such as Professional, or Core for Home.
 	Edition string `json:"edition"`
 	// Firmware says that virtualization is turned on there. A running hypervisor hides it.
-	Firmware      bool       `json:"firmware"`
-	Hypervisor    bool       `json:"hypervisor"`
-	Features      []Feature  `json:"features"`
-	RebootPending bool       `json:"reboot_pending"`
-	Group         Membership `json:"group"`
-	Elevated      bool       `json:"elevated"`
+	Firmware   bool      `json:"firmware"`
+	Hypervisor bool      `json:"hypervisor"`
+	Features   []Feature `json:"features"`
+	// FeaturesUnknown says that Windows did not tell, so any feature may be on.
+	FeaturesUnknown bool       `json:"features_unknown,omitempty"`
+	RebootPending   bool       `json:"reboot_pending"`
+	Group           Membership `json:"group"`
+	Elevated        bool       `json:"elevated"`
 }
 
 // Home reports whether this is an edition of Windows Home.
@@ -82,6 +84,7 @@ const (
 	HypervisorOff  Kind = "hypervisor"
 	NotInGroup     Kind = "group"
 	SignInPending  Kind = "sign_in"
+	FeatureUnknown Kind = "feature_unknown"
 )
 
 // Obstacle is what stands in the way, and its remedy.
@@ -92,6 +95,14 @@ type Obstacle struct {
 
 // UseQEMU is the remedy wherever Hyper-V is out of reach.
 const UseQEMU = "Run `belljar setup --runtime qemu`, which installs QEMU and needs no group."
+
+const avoidGroup = " To do without the group, run `belljar setup --runtime qemu`."
+
+// WithoutQEMU rewrites a hint for a Windows guest, which QEMU does not run.
+func WithoutQEMU(hint string) string {
+	return strings.NewReplacer(" Or: "+UseQEMU, "", avoidGroup, "",
+		UseQEMU, "Only Hyper-V runs a Windows disk. Use a computer that allows it, such as one with Windows Pro, or use the linux image.").Replace(hint)
+}
 
 var setupCommands = map[Feature]string{
 	VMPlatform:         "belljar setup",
@@ -104,6 +115,7 @@ var setupCommands = map[Feature]string{
 func (f Facts) Diagnose(feature Feature) *Obstacle {
 	run := "Run `" + setupCommands[feature] + "`"
 	needsGroup := feature == VMPlatform && !f.Elevated
+	off := !f.Has(feature) && !f.FeaturesUnknown
 	switch {
 	case f.Build < OldestBuild:
 		return &Obstacle{TooOld, fmt.Sprintf("This Windows (build %d) is too old.", f.Build), "Update to Windows 10 version 2004 or later."}
@@ -114,19 +126,21 @@ func (f Facts) Diagnose(feature Feature) *Obstacle {
 	case !f.Hypervisor && !f.Firmware:
 		return &Obstacle{FirmwareOff, "Virtualization is turned off in this computer's firmware.",
 			"Turn on Intel VT-x or AMD SVM in its UEFI settings or, in a virtual machine, nested virtualization."}
-	case f.RebootPending && (!f.Has(feature) || !f.Hypervisor):
+	case f.RebootPending && (off || !f.Hypervisor):
 		return &Obstacle{RestartPending, "Windows must restart to finish changing its features or installing updates.", "Restart, then run `belljar doctor`."}
-	case !f.Has(feature):
+	case off:
 		return &Obstacle{FeatureOff, "The Windows feature " + feature.Title() + " is turned off.", run + "."}
-	case !f.Hypervisor:
+	case !f.Hypervisor && !f.FeaturesUnknown:
 		return &Obstacle{HypervisorOff, "Windows's hypervisor is not running.",
 			"Restart. If that does not help, run `bcdedit /set hypervisorlaunchtype auto` as an administrator, and restart again."}
 	case needsGroup && f.Group == NotMember:
-		return &Obstacle{NotInGroup, "You are not in the group Hyper-V Administrators.", run + ". To do without the group, run `belljar setup --runtime qemu`."}
+		return &Obstacle{NotInGroup, "You are not in the group Hyper-V Administrators.", run + "." + avoidGroup}
 	case needsGroup && f.Group == Added:
 		return &Obstacle{SignInPending, "You are in the group Hyper-V Administrators, but that counts only from your next sign-in.", "Sign out and in."}
 	case f.RebootPending:
 		return &Obstacle{RestartPending, "Windows is waiting for a restart, which may be why.", "Restart, then run `belljar doctor`."}
+	case f.FeaturesUnknown:
+		return &Obstacle{FeatureUnknown, "Windows does not say whether its feature " + feature.Title() + " is turned on.", run + ", which turns it on if it is off."}
 	}
 	return nil
 }

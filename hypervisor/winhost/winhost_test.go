@@ -33,6 +33,8 @@ func TestEachObstacleIsToldApart(t *testing.T) {
 		{"WSL is there already", VMPlatform, func(f *Facts) { f.Group = NotMember }, NotInGroup, "`belljar setup`"},
 		{"an update hides no group", VMPlatform, func(f *Facts) { f.Group, f.RebootPending = NotMember, true }, NotInGroup, "`belljar setup`"},
 		{"added a moment ago", VMPlatform, func(f *Facts) { f.Group = Added }, SignInPending, "Sign out"},
+		{"unknown is not off", VMPlatform, func(f *Facts) { f.Features, f.FeaturesUnknown = nil, true }, FeatureUnknown, "`belljar setup`"},
+		{"unknown hides no group", VMPlatform, func(f *Facts) { f.Features, f.FeaturesUnknown, f.Group = nil, true, NotMember }, NotInGroup, "`belljar setup`"},
 		{"an administrator", VMPlatform, func(f *Facts) { f.Group, f.Elevated = NotMember, true }, "", ""},
 	} {
 		facts := ready()
@@ -43,6 +45,9 @@ func TestEachObstacleIsToldApart(t *testing.T) {
 		}
 		if got.Kind != c.want || !strings.Contains(got.Hint, c.remedy) || (got.Detail == "") != (c.want == "") {
 			t.Errorf("%s: %+v", c.name, got)
+		}
+		if hint := WithoutQEMU(got.Hint); c.feature == VMPlatform && (strings.Contains(hint, "qemu") || (hint == "") != (c.want == "")) {
+			t.Errorf("%s, for a Windows disk: %q", c.name, hint)
 		}
 	}
 }

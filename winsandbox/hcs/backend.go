@@ -48,6 +48,7 @@ func (b *Backend) Probe(ctx context.Context) hypervisor.Status {
 		status.Accelerators = []hypervisor.Accelerator{{Name: Accelerator, HardwareIsolated: true}}
 	} else {
 		status.Detail, status.Hint = b.diagnose(err)
+		status.Cause, status.Refused = err, is(err, ErrNotPermitted, ErrAccessDenied)
 	}
 	return status
 }

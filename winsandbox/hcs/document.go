@@ -41,7 +41,9 @@ type attachment struct {
 func (p *blueprint) document() object {
 	devices := object{"Scsi": object{controller: object{"Attachments": p.attachments()}}, "HvSocket": p.sockets()}
 	machine := object{
-		"Devices": devices,
+		// A guest is set up once for each start, so one that panics or restarts must stop.
+		"StopOnReset": true,
+		"Devices":     devices,
 		"ComputeTopology": object{
 			// The size must be even. Memory is taken from the host as it is used.
 			"Memory":    object{"SizeInMB": p.MemoryMB &^ 1, "AllowOvercommit": true, "EnableDeferredCommit": true},
@@ -49,11 +51,10 @@ func (p *blueprint) document() object {
 		},
 	}
 	if p.Kernel != nil {
-		machine["StopOnReset"] = true // A kernel that panics resets the machine.
 		machine["Chipset"] = p.linuxChipset()
 		devices["ComPorts"] = object{"0": object{"NamedPipe": p.consolePipe()}}
 	} else {
-		// Windows restarts itself, and keeps local time.
+		// Windows keeps local time.
 		machine["Chipset"] = object{"Uefi": object{"BootThis": object{"DeviceType": "ScsiDrive", "DevicePath": controller, "DiskNumber": 0}}}
 		devices["VideoMonitor"] = object{"HorizontalResolution": p.ScreenWidth, "VerticalResolution": p.ScreenHeight}
 		devices["Keyboard"], devices["Mouse"] = object{}, object{}

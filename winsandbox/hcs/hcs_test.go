@@ -199,7 +199,7 @@ func TestEveryMachineIsConfined(t *testing.T) {
 				t.Errorf("%v: only the machine's own disk may be written: %+v", k, attached)
 			}
 		}
-		if document.VirtualMachine.StopOnReset != (k.os == hypervisor.Linux) {
+		if !document.VirtualMachine.StopOnReset {
 			t.Errorf("%v: %s", k, document.Text)
 		}
 		must(t, m.Stop(t.Context()))
@@ -328,6 +328,10 @@ func TestProbeSaysWhatToMend(t *testing.T) {
 		if (len(status.Accelerators) == 1) != (c.want == "") || !strings.Contains(status.Detail+status.Hint, c.want) || status.Version != "HCS schema 2.3" {
 			t.Errorf("%v: %+v", c.refusal, status)
 		}
+		refused := errors.Is(c.refusal, hcs.ErrNotPermitted) || errors.Is(c.refusal, hcs.HRESULT(0xC037011B))
+		if c.refusal != nil && !errors.Is(status.Cause, c.refusal) || status.Refused != refused {
+			t.Errorf("%v is not passed on: %+v", c.refusal, status)
+		}
 		// The daemon must start on such a computer too.
 		failAt(b.host, 3, func() error { return c.refusal })
 		must(t, b.Reap(t.Context(), b.spec.Owner))
@@ -350,7 +354,7 @@ func TestAFailureIsInPlainWords(t *testing.T) {
 		}
 		_, err := b.boot(t.Context())
 		failure, ok := errors.AsType[*hypervisor.Failure](err)
-		if !ok || !strings.Contains(failure.Detail+failure.Hint, want) || failure.Hint == "" || !strings.Contains(failure.Cause.Error(), "told to fail") {
+		if !ok || !strings.Contains(failure.Detail+failure.Hint, want) || failure.Hint == "" || !strings.Contains(failure.Cause.Error(), "told to fail") || strings.Contains(failure.Hint, "qemu") {
 			t.Errorf("%v: %v", code, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"belljar/hypervisor"
+	"belljar/hypervisor/winhost"
 )
 
 // Start creates a compute system and powers it on.
@@ -24,7 +25,11 @@ func (b *Backend) Start(ctx context.Context, spec hypervisor.Spec) (hypervisor.M
 		if log := m.Wait().Log; log != "" {
 			err = fmt.Errorf("%w\n%s", err, log)
 		}
-		return nil, explain(err)
+		err = explain(err)
+		if failure, ok := errors.AsType[*hypervisor.Failure](err); ok && spec.OS == hypervisor.Windows {
+			failure.Hint = winhost.WithoutQEMU(failure.Hint)
+		}
+		return nil, err
 	}
 	return m, nil
 }
