@@ -43,3 +43,11 @@ func requireRegular(path string, info fs.FileInfo) error {
 	}
 	return nil
 }
+
+// transfer moves the content of a file that the user's thread has opened. It leaves
+// that thread, since waking it for every frame would be a quarter of the work.
+func transfer(move func(block []byte) error) error {
+	done := make(chan error)
+	go func() { done <- withBlock(move) }()
+	return <-done
+}

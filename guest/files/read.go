@@ -34,7 +34,7 @@ func Read(c *agent.Call, req wire.Read) error {
 		if err := c.Answer(info); err != nil {
 			return err
 		}
-		return withBlock(func(block []byte) error { return send(c, f, req.Offset, req.Span(info.Size), block) })
+		return transfer(func(block []byte) error { return send(c, f, req.Offset, req.Span(info.Size), block) })
 	})
 }
 

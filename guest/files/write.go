@@ -60,7 +60,7 @@ func fill(c *agent.Call, f *os.File, mode fs.FileMode) error {
 		return err
 	}
 	in := &frames{in: c}
-	err := withBlock(func(block []byte) error {
+	err := transfer(func(block []byte) error {
 		for direct := false; !in.ended; {
 			n, err := io.ReadFull(in, block)
 			if err != nil && !in.ended {
