@@ -131,7 +131,7 @@ func checkDisk(path string) error {
 	const shutDown = "Shut its virtual machine down fully, and eject the disk if it is mounted."
 	switch vhdx, err := disk.ReadVHDX(path); {
 	case errors.Is(err, disk.ErrNotVHDX):
-		return refuse(err.Error(), "Convert a disk of another format with `Convert-VHD` or `qemu-img convert -O vhdx`.")
+		return refuse(err.Error(), "Copy a cut-off file again. Convert a disk of another format with `Convert-VHD` or `qemu-img convert -O vhdx`.")
 	case errors.Is(err, fs.ErrNotExist):
 		return refuse("there is no such file", "Check its path.")
 	case err != nil:
