@@ -98,7 +98,7 @@ func TestWindows(t *testing.T) {
 	change(t, w, client.WindowRequest{Action: client.WindowResize, Width: 500, Height: 300})
 	// A terminal rounds its size to whole characters.
 	expect("resized", func(w client.Window) bool {
-		return w.X == 111 && w.Width > 485 && w.Width <= 500 && w.Height > 275 && w.Height <= 300
+		return w.X == 111 && w.Y == 122 && w.Width > 485 && w.Width <= 500 && w.Height > 275 && w.Height <= 300
 	})
 	change(t, w, client.WindowRequest{Action: client.WindowMaximize})
 	expect("maximized", func(w client.Window) bool { return w.Width > 1260 })

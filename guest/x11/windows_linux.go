@@ -14,13 +14,13 @@ const maxTitleBytes = 1024
 
 // Values of the window manager's protocols.
 const (
-	fromPager     = 2
-	stateRemove   = 0
-	stateAdd      = 1
-	iconicState   = 3
-	staticGravity = 10 // positions are those of the content
-	setsPosition  = 0b0011 << 8
-	setsSize      = 0b1100 << 8
+	fromPager    = 2
+	stateRemove  = 0
+	stateAdd     = 1
+	iconicState  = 3
+	northWest    = 1 // the gravity with which positions are those of the frame
+	setsPosition = 0b0011 << 8
+	setsSize     = 0b1100 << 8
 )
 
 func (d *Display) focused() xproto.Window {
@@ -76,9 +76,9 @@ func (d *Display) ChangeWindow(ctx context.Context, c wire.WindowChange) error {
 	case wire.WindowFocus:
 		d.tellManager(w, d.atom("_NET_ACTIVE_WINDOW"), fromPager)
 	case wire.WindowMove:
-		d.place(w, setsPosition, c)
+		d.place(ctx, w, setsPosition, c)
 	case wire.WindowResize:
-		d.place(w, setsSize, c)
+		d.place(ctx, w, setsSize, c)
 	case wire.WindowMaximize:
 		d.maximize(w, stateAdd)
 	case wire.WindowMinimize:
@@ -102,9 +102,15 @@ func (d *Display) maximize(w xproto.Window, change uint32) {
 		uint32(d.atom("_NET_WM_STATE_MAXIMIZED_HORZ")), uint32(d.atom("_NET_WM_STATE_MAXIMIZED_VERT")), fromPager)
 }
 
-func (d *Display) place(w xproto.Window, fields uint32, c wire.WindowChange) {
+// place gives the frame's position rather than the content's. Openbox takes either, but
+// would take the content's for the frame's when the app next changes its size hints.
+func (d *Display) place(ctx context.Context, w xproto.Window, fields uint32, c wire.WindowChange) {
 	d.maximize(w, stateRemove)
-	d.tellManager(w, d.atom("_NET_MOVERESIZE_WINDOW"), staticGravity|fields|fromPager<<12,
+	_ = d.awaitManager(ctx, briefPatience) // The caller's own wait reports a failure.
+	if extents := d.numbers(w, "_NET_FRAME_EXTENTS"); len(extents) == 4 {
+		c.X, c.Y = c.X-int(extents[0]), c.Y-int(extents[2])
+	}
+	d.tellManager(w, d.atom("_NET_MOVERESIZE_WINDOW"), northWest|fields|fromPager<<12,
 		uint32(c.X), uint32(c.Y), uint32(c.Width), uint32(c.Height))
 }
 
