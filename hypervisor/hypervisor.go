@@ -37,7 +37,10 @@ type Status struct {
 	// Supplies names the system that the back end brings along, in place of
 	// booting an image. It is set even when the back end is unavailable.
 	Supplies OS
-	// Version changes whenever a proof of an accelerator stops being valid.
+	// Forks says that its machines are Forkers.
+	Forks bool
+	// Version changes whenever a proof of an accelerator, or saved memory, stops
+	// being valid.
 	Version string
 	Detail  string
 	Hint    string
@@ -96,6 +99,11 @@ type Spec struct {
 	// Disposable says that Scratch need not survive a crash of the host, so the
 	// guest's flushes may be ignored.
 	Disposable bool
+	// Memory is a folder that Save or Snapshot wrote. The machine goes on from
+	// there instead of booting, and the rest of the Spec must describe the same
+	// hardware and the disk as it was then. The folder is never written, and
+	// may be deleted once Start has returned.
+	Memory string
 }
 
 // Kernel is a Linux kernel with its initramfs. The back end adds its console
