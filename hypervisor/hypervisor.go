@@ -86,13 +86,17 @@ type Spec struct {
 	MemoryMB    int
 	// ScreenWidth and ScreenHeight are for a guest whose display is the back end's.
 	ScreenWidth, ScreenHeight int
+	// Window, if set, is the title of a window on the host that shows a macOS
+	// guest and takes the user's input. Closing it ends the machine as Closed.
+	Window string
 	// Kernel is set for a guest that is booted directly.
 	Kernel *Kernel
 	// Agent is set for a system that the back end supplies, which has no disks.
 	// For one that boots from Root with an agent of its own, it has only Boot.
 	Agent *Agent
 	// Root is the base disk, which is never written. For a Linux guest it is
-	// a raw ext4 image, and for a Windows guest a VHDX.
+	// a raw ext4 image, for a Windows guest a VHDX, and for a macOS guest the
+	// folder of a bundle.
 	Root string
 	// Scratch is what Backend.Scratch returned.
 	Scratch string
