@@ -18,6 +18,7 @@ AGENT := bin/belljar-guest-linux-$(shell go env GOARCH)
 LINT := build/tools/golangci-lint
 ACTIONLINT := build/tools/actionlint
 NODE_MODULES := ui/viewer/node_modules/.package-lock.json
+TEST_CLIENTS := e2e/clients/node_modules/.package-lock.json
 GUEST_TESTS := ./e2e/... ./hypervisor/...
 PORTABLE := ./app/... ./assets/... ./hypervisor/... ./guest/wire/...
 WINDOWS := ./app/... ./assets/... ./guest/... ./hypervisor/... ./winsandbox/...
@@ -51,10 +52,11 @@ install: need-cli+tray+$(if $(DESTDIR),,vm) build
 uninstall:
 	@packaging/install.sh uninstall $(AGENT)
 
-lint: need-cli+tray $(LINT) $(ACTIONLINT) $(NODE_MODULES)
+lint: need-cli+tray $(LINT) $(ACTIONLINT) $(NODE_MODULES) $(TEST_CLIENTS)
 	$(LINT) run ./...
 	$(ACTIONLINT) .github/workflows/*.yml
 	cd ui/viewer && npm run --silent lint && npm run --silent typecheck
+	cd e2e/clients && npm run --silent lint && npm run --silent typecheck
 
 # The linter runs vet too. Fyne's tag "ci" leaves out its OpenGL driver, and so cgo.
 cross: $(LINT)
@@ -75,11 +77,11 @@ windows: need-cli+mingw build/cli.sum build/viewer.done
 check: need-cli+tray+test build lint cross
 	BELLJAR_TEST_BIN="$$PWD/bin" go test ./...
 
-test: need-cli+tray+vm+test check image
+test: need-cli+tray+vm+test check image $(TEST_CLIENTS)
 	BELLJAR_TEST_BIN="$$PWD/bin" go test -tags guest -p 1 -count=1 -timeout 20m $(GUEST_TESTS)
 
 clean:
-	rm -rf bin build ui/viewer/node_modules ui/viewer/bundle/www
+	rm -rf bin build ui/viewer/node_modules ui/viewer/bundle/www e2e/clients/node_modules
 
 # need-a+b installs the system packages of the groups a and b that are missing.
 need-%: FORCE
@@ -102,6 +104,10 @@ $(NODE_MODULES): build/npm.sum
 	cd ui/viewer && npm ci --no-audit --no-fund
 	@touch $@
 
+$(TEST_CLIENTS): build/clients.sum
+	cd e2e/clients && npm ci --no-audit --no-fund
+	@touch $@
+
 $(LINT): build/lint.sum
 	CGO_ENABLED=0 GOBIN="$$PWD/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	@touch $@
@@ -122,6 +128,8 @@ build/viewer.sum: FORCE
 	@packaging/sum.sh $@ viewer ui/viewer assets/icons
 build/npm.sum: FORCE
 	@packaging/sum.sh $@ npm ui/viewer/package-lock.json
+build/clients.sum: FORCE
+	@packaging/sum.sh $@ npm e2e/clients/package-lock.json
 build/actionlint.sum: FORCE
 	@packaging/sum.sh $@ $(ACTIONLINT_VERSION) /dev/null
 build/lint.sum: FORCE
