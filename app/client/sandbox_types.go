@@ -43,6 +43,7 @@ type CreateRequest struct {
 	Secrets    []string          `json:"secrets,omitzero" doc:"Owner only: in place of the profile's."`
 	Folders    []Folder          `json:"folders,omitzero" doc:"Owner only: in place of the profile's."`
 	Record     bool              `json:"record,omitempty" doc:"Owner only: keep full-size frames and typed text."`
+	From       string            `json:"from,omitempty" doc:"A checkpoint or a sandbox to copy. The copy gets its source's grants as they are now, so profile is then owner only."`
 }
 
 // Progress is the step that a sandbox is on while it is not yet ready.
@@ -91,6 +92,9 @@ type Sandbox struct {
 	Refused          []string          `json:"refused" doc:"Hosts that the owner said no to, and is not asked about again."`
 	Held             bool              `json:"held" doc:"It was suspended after an alert, and only the owner can wake it."`
 	Warnings         []string          `json:"warnings" doc:"What is risky about its grants, in plain words."`
+	From             string            `json:"from,omitempty" doc:"The name of the checkpoint or sandbox that it is a copy of."`
+	Saved            bool              `json:"saved" doc:"It is suspended with its memory on disk, and takes none of this computer's."`
+	Notice           string            `json:"notice,omitempty" doc:"What its last suspend, resume, fork or rollback could not do, in plain words."`
 }
 
 // SandboxList is the answer to a listing.
