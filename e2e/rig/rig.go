@@ -29,6 +29,9 @@ type Options struct {
 	Home string
 	// Config is the content of config.toml.
 	Config string
+	// Templates lets the daemon make templates and spares, which takes a minute of
+	// processor time for each. Otherwise every sandbox boots afresh.
+	Templates bool
 	// Prepare may change the daemon's command before each start.
 	Prepare func(*exec.Cmd)
 }
@@ -86,6 +89,9 @@ func Launch(options Options) (*Rig, error) {
 	if err == nil {
 		// No test puts anything in the user's own keychain.
 		err = settings.Set(home.Home(r.Home).Config(), settings.SecretStore.Key, client.StoreFile)
+	}
+	if err == nil && !options.Templates {
+		err = settings.Set(home.Home(r.Home).Config(), settings.Templates.Key, "0")
 	}
 	if err == nil {
 		err = r.start()
