@@ -8,6 +8,7 @@ const (
 	ApprovalFolder   = "folder"   // Subject describes a folder, which the owner chooses
 	ApprovalSecret   = "secret"   // Subject is a secret's name
 	ApprovalTakeover = "takeover" // the agent wants the owner to drive
+	ApprovalSafety   = "safety"   // Subject is what a model would do next, and Reason its vendor's warning
 )
 
 // The values of Approval.Status.
@@ -32,7 +33,7 @@ type Approval struct {
 	Sandbox     string `json:"sandbox" doc:"The sandbox's ID."`
 	SandboxName string `json:"sandbox_name"`
 	Profile     string `json:"profile" doc:"The profile that the scope always would change."`
-	Kind        string `json:"kind" doc:"host, folder, secret or takeover."`
+	Kind        string `json:"kind" doc:"host, folder, secret, takeover or safety."`
 	Subject     string `json:"subject" doc:"What is asked for, such as b.test:443."`
 	Reason      string `json:"reason" doc:"The agent's own words, which nobody has checked."`
 	Site        string `json:"site,omitempty" doc:"The registrable domain of a host, to group by. An address has none."`

@@ -13,7 +13,7 @@ type Point struct {
 // an error.
 const (
 	ActionMove      = "move"       // X, Y
-	ActionClick     = "click"      // X, Y (default: the pointer), Button, Count, Hold
+	ActionClick     = "click"      // X, Y or Element (default: the pointer), Button, Count, Hold
 	ActionMouseDown = "mouse_down" // Button
 	ActionMouseUp   = "mouse_up"   // Button
 	ActionDrag      = "drag"       // Path, Button, Hold
@@ -43,6 +43,8 @@ type Action struct {
 	Key    string   `json:"key,omitempty"`
 	MS     int      `json:"ms,omitempty"`
 	Target string   `json:"target,omitempty" doc:"A URL, a file or an app."`
+
+	Element string `json:"element,omitempty" doc:"For a click, in place of x and y: an id from the list of elements."`
 }
 
 // At returns a copy of the action with X and Y set.
