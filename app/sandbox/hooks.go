@@ -22,7 +22,7 @@ type Hooks struct {
 	Opened func(*Sandbox)
 	// Booted runs after every boot, when the desktop is drawn but nobody can use
 	// it yet. Its context is the sandbox's. An error kills the machine and
-	// becomes the stop reason.
+	// becomes the stop reason. Sandbox.Start says what the guest began from.
 	Booted func(context.Context, *Sandbox, *machine.Machine) error
 	// Resumed runs when a suspended guest runs again, before anybody can use it.
 	Resumed func(context.Context, *Sandbox)

@@ -138,7 +138,7 @@ func TestTheStoredFormatAndTheAPIsForm(t *testing.T) {
 		`"expires_at":"2999-01-01T00:00:00Z","on_expire":"delete","idle_s":600,"cpus":2,"memory_mb":2048,"disk_gb":20,` +
 		`"screen":{"width":1280,"height":800},"labels":{"team":"a"},"capabilities":[],"agents":true,` +
 		`"profile":"work","network":{"default":"ask","allow":["a.test"]},"secrets":["api"],"folders":[{"path":"/taxes","read_only":true}],` +
-		`"record":true,"taken_over":true,"refused":["b.test:443"],"held":true,"warnings":[]}`
+		`"record":true,"taken_over":true,"refused":["b.test:443"],"held":true,"warnings":[],"saved":false}`
 	if got, _ := json.Marshal(s.View()); string(got) != view {
 		t.Errorf("it reads back as %s", got)
 	}

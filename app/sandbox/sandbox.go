@@ -46,6 +46,7 @@ type Sandbox struct {
 	phase    client.Phase
 	progress *client.Progress
 	run      *run // nil unless the phase is ready
+	start    Start
 	// failure is why it stopped, if nobody asked it to.
 	failure  *fault.Error
 	alerts   map[string]*alertGroup
