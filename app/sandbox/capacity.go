@@ -17,6 +17,30 @@ import (
 // size is what a running sandbox takes of the host.
 type size struct{ memoryMB, diskGB int }
 
+func (s size) plus(other size) size {
+	return size{s.memoryMB + other.memoryMB, s.diskGB + other.diskGB}
+}
+
+// A machine that is restored shares its memory and disk with what was saved.
+const (
+	// thinMemoryMB is what it counts for at least, and until it is measured.
+	thinMemoryMB = 256
+	thinDiskGB   = 2
+)
+
+// thin is what a restored machine of this size claims.
+func (s size) thin() size { return size{min(s.memoryMB, thinMemoryMB), min(s.diskGB, thinDiskGB)} }
+
+// measured is s with the private memory of a machine whose full size is most.
+// Where that cannot be told, all of its memory counts.
+func (s size) measured(most size, private func() (int64, bool)) size {
+	s.memoryMB = most.memoryMB
+	if bytes, ok := private(); ok {
+		s.memoryMB = min(max(int(bytes>>20), thinMemoryMB), most.memoryMB)
+	}
+	return s
+}
+
 // room is what the host has for sandboxes.
 type room struct {
 	memoryMB int
@@ -80,6 +104,8 @@ type ledger struct {
 	mu    sync.Mutex
 	held  map[string]size
 	queue []*claim
+	// reserved do not count against a claim, as they are given up for it.
+	reserved []*Reservation
 }
 
 // claim is a sandbox's share of the host, or its place in the queue for one.
@@ -121,8 +147,7 @@ func (l *ledger) grant(c *claim, host room) bool {
 	var taken size
 	for id, s := range l.held {
 		if id != c.id {
-			taken.memoryMB += s.memoryMB
-			taken.diskGB += s.diskGB
+			taken = taken.plus(s)
 		}
 	}
 	if c.refusal = host.fits(c.want, taken); c.refusal != nil {
