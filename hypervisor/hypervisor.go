@@ -103,6 +103,8 @@ type Spec struct {
 	// Disposable says that Scratch need not survive a crash of the host, so the
 	// guest's flushes may be ignored.
 	Disposable bool
+	// Background lets the host's other work go first, where the back end can.
+	Background bool
 	// Memory is a folder that Save or Snapshot wrote. The machine goes on from
 	// there instead of booting, and the rest of the Spec must describe the same
 	// hardware and the disk as it was then. The folder is never written, and

@@ -27,6 +27,12 @@ type Forker interface {
 	Snapshot(ctx context.Context, to string) (time.Duration, error)
 }
 
+// Meter is a Machine that can tell what it costs.
+type Meter interface {
+	// PrivateBytes is the host's memory that this machine alone uses.
+	PrivateBytes() (int64, error)
+}
+
 // DiskCopier is a Backend that can copy what a machine has written.
 type DiskCopier interface {
 	// CopyDisk writes the disk of the stopped or paused machine whose folder is

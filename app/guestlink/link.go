@@ -23,7 +23,7 @@ type Dialer func(context.Context) (io.ReadWriteCloser, error)
 // Link makes calls to one guest. It outlives the sessions that carry them.
 type Link struct {
 	dial   Dialer
-	secret []byte
+	secret atomic.Pointer[[]byte]
 	calls  chan struct{} // holds a token for each open call
 	dials  atomic.Pointer[dialHandler]
 
@@ -37,7 +37,8 @@ type Link struct {
 
 // New returns a link that is not connected yet.
 func New(dial Dialer, secret []byte) *Link {
-	l := &Link{dial: dial, secret: secret, calls: make(chan struct{}, MaxCalls)}
+	l := &Link{dial: dial, calls: make(chan struct{}, MaxCalls)}
+	l.secret.Store(&secret)
 	l.life, l.end = context.WithCancelCause(context.Background())
 	return l
 }
@@ -75,7 +76,7 @@ func (l *Link) greet(ctx context.Context, patience time.Duration) (*wire.Conn, e
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { _ = stream.Close() })
-	conn, err := wire.Greet(stream, l.secret)
+	conn, err := wire.Greet(stream, l.Secret())
 	if !stop() {
 		return nil, ctx.Err()
 	}

@@ -36,6 +36,11 @@ type Config struct {
 	Env                    map[string]string
 	// Disposable says that the disk need not survive a crash of the host.
 	Disposable bool
+	// Memory is a folder that Save or Snapshot wrote, to go on from instead of
+	// booting. The disk in Dir must be as it was then.
+	Memory string
+	// Background lets the host's other work go first.
+	Background bool
 	// MaxCalls caps the calls open to the agent.
 	MaxCalls int
 	// BootTimeout bounds the boot, and HangTimeout any later silence.
@@ -62,6 +67,9 @@ var desktopSteps = []step{
 // Boot starts a machine and returns once its desktop is drawn. ctx bounds the
 // boot, not the machine. After an error nothing is left running.
 func (l *Launcher) Boot(ctx context.Context, c Config, progress func(client.Progress)) (*Machine, error) {
+	if c.Memory != "" {
+		return l.restore(ctx, c, progress)
+	}
 	return l.boot(ctx, c, desktopSteps, progress)
 }
 
@@ -72,7 +80,7 @@ func (l *Launcher) boot(ctx context.Context, c Config, then []step, progress fun
 	defer cancel()
 
 	report(progress, "Starting the virtual machine", 5)
-	m, err := l.powerOn(bounded, c)
+	m, err := l.powerOn(bounded, c, []byte(rand.Text()))
 	if ctx.Err() != nil && err != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -105,20 +113,23 @@ func (l *Launcher) boot(ctx context.Context, c Config, then []step, progress fun
 	return m, nil
 }
 
-func (l *Launcher) powerOn(ctx context.Context, c Config) (*Machine, error) {
+func (l *Launcher) powerOn(ctx context.Context, c Config, secret []byte) (*Machine, error) {
 	b, err := l.Backend(c.Runtime)
 	if err != nil {
 		return nil, err
 	}
-	secret := []byte(rand.Text())
 	spec, err := l.Prepare(ctx, b, c, secret)
 	if spec.Kernel != nil {
 		// It holds the secret, and every back end has loaded it once the power is on.
 		defer func() { _ = os.Remove(spec.Kernel.Initrd) }()
 	}
+	if err == nil && c.Memory != "" {
+		spec.Memory, err = filepath.Abs(c.Memory)
+	}
 	if err != nil {
 		return nil, err
 	}
+	spec.Background = c.Background
 	vm, err := b.Start(ctx, spec)
 	if err != nil {
 		return nil, fault.New(fault.GuestFailed, "The virtual machine could not be started.").
@@ -156,7 +167,7 @@ func (l *Launcher) Prepare(ctx context.Context, b hypervisor.Backend, c Config, 
 	if err = os.MkdirAll(spec.Dir, 0o700); err == nil {
 		spec.Scratch, err = b.Scratch(ctx, spec.Dir, int64(c.DiskGB)<<30)
 	}
-	if err == nil {
+	if err == nil && c.Memory == "" {
 		err = c.Image.WriteInitramfs(spec.Kernel.Initrd, agent, wire.Boot{Secret: secret, Width: c.Screen.Width, Height: c.Screen.Height})
 	}
 	if err != nil && home.WriteFailure(err).Code == fault.NoCapacity {

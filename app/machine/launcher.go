@@ -31,7 +31,10 @@ type Options struct {
 }
 
 // Launcher starts machines.
-type Launcher struct{ opts Options }
+type Launcher struct {
+	opts  Options
+	agent digestCache
+}
 
 // NewLauncher returns a Launcher.
 func NewLauncher(opts Options) *Launcher {

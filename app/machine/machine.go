@@ -47,13 +47,16 @@ type Machine struct {
 	// imported says that the guest is the user's own Windows, which restarts by itself.
 	imported bool
 
-	paused  atomic.Bool
-	leaving atomic.Bool // a shutdown was asked for
-	done    chan struct{}
+	hardware hardware
+
+	paused     atomic.Bool
+	clockWrong atomic.Bool // the watchdog is to set the guest's clock
+	leaving    atomic.Bool // a shutdown was asked for
+	done       chan struct{}
 }
 
 func newMachine(vm hypervisor.Machine, secret []byte, c Config) *Machine {
-	m := &Machine{vm: vm, link: guestlink.New(vm.Dial, secret), log: c.Log, done: make(chan struct{})}
+	m := &Machine{vm: vm, link: guestlink.New(vm.Dial, secret), log: c.Log, hardware: c.hardware(), done: make(chan struct{})}
 	m.forgets, m.imported = c.Image.IsSupplied(), c.Image.IsImported()
 	m.link.LimitCalls(cmp.Or(c.MaxCalls, guestlink.MaxCalls))
 	m.mirror = screen.NewMirror(m.link, c.Screen.Width, c.Screen.Height)
@@ -96,8 +99,16 @@ func (m *Machine) join(ctx context.Context, c Config) error {
 	if err != nil {
 		return err
 	}
+	if c.Memory != "" {
+		if err := m.link.Renew(ctx); err != nil {
+			return err
+		}
+	}
 	go m.reconnect(broken)
 	go m.watch(cmp.Or(c.HangTimeout, defaultHangTimeout))
+	if c.Env == nil {
+		c.Env = map[string]string{} // Saved memory holds another sandbox's.
+	}
 	return m.link.Configure(ctx, c.Env)
 }
 
@@ -117,10 +128,14 @@ func (m *Machine) Screen() *screen.Mirror { return m.mirror }
 
 // Capabilities lists what the back end can do beyond starting and stopping.
 func (m *Machine) Capabilities() []string {
-	if m.CanPause() {
-		return []string{"pause"}
+	names := []string{}
+	for name, can := range map[string]bool{"pause": m.CanPause(), "save": m.CanSave(), "fork": m.CanFork()} {
+		if can {
+			names = append(names, name)
+		}
 	}
-	return []string{}
+	slices.Sort(names)
+	return names
 }
 
 // CanPause reports whether the back end can halt the guest.

@@ -38,7 +38,7 @@ func (m *Machine) watch(patience time.Duration) {
 		case <-ticker.C:
 		}
 		now := time.Now()
-		clockWrong = clockWrong || jumped(last, now)
+		clockWrong = m.clockWrong.Swap(false) || clockWrong || jumped(last, now)
 		last = now
 		if m.paused.Load() {
 			silent = 0

@@ -19,13 +19,14 @@ import (
 	"belljar/guest/wire"
 )
 
-// retryGap is the pause before listening again after the host has gone.
+// retryGap is the pause before listening again when no host is there.
 const retryGap = 20 * time.Millisecond
 
 // Server answers the host's calls.
 type Server struct {
 	handlers map[wire.Op]func(*Call, []byte) error
 	current  atomic.Pointer[yamux.Session]
+	secret   atomic.Pointer[[]byte]
 	// Disconnected, if set, runs after each session.
 	Disconnected func()
 }
@@ -69,16 +70,20 @@ func Command[A any](s *Server, op wire.Op, handle func(context.Context, A) error
 
 // Serve answers one session after another, until accept fails.
 func (s *Server) Serve(accept func() (io.ReadWriteCloser, error), secret []byte) error {
+	s.secret.Store(&secret)
 	for {
 		stream, err := accept()
 		if err != nil {
 			return err
 		}
-		if conn, err := wire.Answer(stream, secret); err == nil {
+		conn, err := wire.Answer(stream, *s.secret.Load())
+		if err == nil {
 			s.session(conn)
 		}
 		_ = stream.Close()
-		time.Sleep(retryGap)
+		if err != nil {
+			time.Sleep(retryGap)
+		}
 	}
 }
 

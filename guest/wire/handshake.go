@@ -120,16 +120,15 @@ func Greet(stream io.ReadWriteCloser, secret []byte) (*Conn, error) {
 }
 
 func repeat(w io.Writer, message []byte, until <-chan struct{}) {
-	tick := time.NewTicker(helloEvery)
-	defer tick.Stop()
-	for {
+	// A restored guest takes the first one for the end of its old session.
+	for gap := helloEvery / 32; ; gap = min(gap*5/4, helloEvery) {
 		if _, err := w.Write(message); err != nil {
 			return
 		}
 		select {
 		case <-until:
 			return
-		case <-tick.C:
+		case <-time.After(gap):
 		}
 	}
 }

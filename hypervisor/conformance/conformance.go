@@ -73,6 +73,8 @@ var cases = []testCase{
 	{"refuses a wrong secret", refusesWrongSecret},
 	{"opens the stream again after a broken session", redials},
 	{"pauses and resumes", pauses},
+	{"saves its memory and goes on from it", saves},
+	{"is copied into a machine that is apart from it", copies},
 	{"stops, and stops again", stops},
 	{"keeps and grows the scratch disk", keepsScratch},
 	{"reports a power-off", reportsPowerOff},

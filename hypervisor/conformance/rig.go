@@ -46,11 +46,15 @@ func (r *rig) ensure(ctx context.Context) (err error) {
 	if r.spec, err = r.Spec(ctx, r.secret, r.diskGB); err != nil {
 		return err
 	}
-	machine, err := r.Backend.Start(ctx, r.spec)
+	return r.start(ctx, r.spec)
+}
+
+func (r *rig) start(ctx context.Context, spec hypervisor.Spec) error {
+	machine, err := r.Backend.Start(ctx, spec)
 	if err != nil {
 		return err
 	}
-	r.machine = machine
+	r.spec, r.machine = spec, machine
 	return r.connect(ctx)
 }
 

@@ -12,3 +12,6 @@ func makeSparse(f *os.File) error {
 	err := windows.DeviceIoControl(windows.Handle(f.Fd()), windows.FSCTL_SET_SPARSE, nil, 0, nil, 0, &returned, nil)
 	return os.NewSyscallError("making a disk sparse", err)
 }
+
+// nextData takes all that is left for data. Holes read as zeros at little cost.
+func nextData(_ *os.File, at, size int64) (start, end int64, err error) { return at, size, nil }

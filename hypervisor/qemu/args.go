@@ -2,6 +2,7 @@ package qemu
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,9 @@ const (
 	monitorSocket = "monitor.sock"
 	streamSocket  = "stream.sock"
 )
+
+// scratchNode is the writable disk's name in QEMU.
+const scratchNode = "scratch"
 
 // board is what differs between guest architectures.
 type board struct {
@@ -51,9 +55,10 @@ func commandLine(b board, spec hypervisor.Spec) []string {
 	return slices.Concat(
 		confinement(b),
 		processors(b, spec),
-		kernel(b, spec),
+		memory(spec),
+		origin(b, spec),
 		rootDisk(hostPath(spec.Root)),
-		scratchDisk(hostPath(spec.Scratch), spec.Disposable),
+		scratchDisk(spec.Scratch, spec.Disposable),
 		[]string{"-device", "virtio-rng-pci,max-bytes=4096,period=1000"},
 		channels(),
 	)
@@ -80,7 +85,7 @@ func processors(b board, spec hypervisor.Spec) []string {
 		// A guest has no use for a hypervisor of its own, which is much code to attack.
 		cpu += ",-vmx,-svm"
 	}
-	machine := b.machine
+	machine := b.machine + ",memory-backend=" + memoryBlock
 	if !b.windows {
 		// Merged pages would let one guest learn what another holds.
 		machine += ",mem-merge=off,dump-guest-core=off"
@@ -90,6 +95,24 @@ func processors(b board, spec hypervisor.Spec) []string {
 		"-accel", accel, "-cpu", cpu,
 		"-smp", strconv.Itoa(spec.CPUs), "-m", strconv.Itoa(spec.MemoryMB),
 	}
+}
+
+// memory maps saved memory privately, so that no write reaches the file.
+func memory(spec hypervisor.Spec) []string {
+	common := ",id=" + memoryBlock + ",size=" + strconv.Itoa(spec.MemoryMB) + "M"
+	if spec.Memory == "" {
+		return []string{"-object", "memory-backend-ram" + common}
+	}
+	return []string{"-object", "memory-backend-file" + common + ",share=off,mem-path=" + escape(filepath.Join(spec.Memory, memoryFile))}
+}
+
+// origin is what the machine starts from: a kernel, or the saved devices, which
+// are the process's first extra file.
+func origin(b board, spec hypervisor.Spec) []string {
+	if spec.Memory != "" {
+		return []string{"-S", "-incoming", "fd:3"}
+	}
+	return kernel(b, spec)
 }
 
 func kernel(b board, spec hypervisor.Spec) []string {
@@ -119,10 +142,13 @@ func scratchDisk(path string, disposable bool) []string {
 	if disposable {
 		noFlush = "on"
 	}
-	return []string{
-		"-blockdev", "driver=file,node-name=scratch,discard=unmap,cache.no-flush=" + noFlush + ",filename=" + escape(path),
-		"-device", "virtio-blk-pci,drive=scratch,serial=scratch,werror=enospc",
+	options := "node-name=" + scratchNode + ",discard=unmap,cache.no-flush=" + noFlush
+	drive := "driver=file," + options + ",filename=" + escape(hostPath(path))
+	if filepath.Base(path) == overlayFile {
+		drive = "driver=qcow2," + options + ",file.driver=file,file.filename=" + escape(hostPath(path)) +
+			",backing.driver=file,backing.filename=" + escape(hostPath(filepath.Join(filepath.Dir(path), baseFile)))
 	}
+	return []string{"-blockdev", drive, "-device", "virtio-blk-pci,drive=" + scratchNode + ",serial=scratch,werror=enospc"}
 }
 
 func channels() []string {

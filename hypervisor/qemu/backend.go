@@ -3,13 +3,9 @@ package qemu
 
 import (
 	"context"
-	"os/exec"
-	"path/filepath"
 	"runtime"
-	"strings"
 
 	"belljar/hypervisor"
-	"belljar/hypervisor/disk"
 )
 
 // The accelerators.
@@ -22,7 +18,10 @@ const (
 )
 
 // Backend is the "qemu" runtime.
-type Backend struct{ arch string }
+type Backend struct {
+	arch    string
+	version versionCache
+}
 
 var _ hypervisor.Backend = (*Backend)(nil)
 
@@ -41,7 +40,7 @@ func (b *Backend) Probe(ctx context.Context) hypervisor.Status {
 			Hint:   "Use Linux or Windows on an x86-64 or ARM64 processor.",
 		}
 	}
-	version, err := exec.CommandContext(ctx, locate(board), "--version").Output()
+	title, err := b.version.of(ctx, locate(board))
 	if err != nil {
 		return hypervisor.Status{
 			Guests: []hypervisor.OS{hypervisor.Linux},
@@ -49,17 +48,10 @@ func (b *Backend) Probe(ctx context.Context) hypervisor.Status {
 			Hint:   installHint(board),
 		}
 	}
-	title, _, _ := strings.Cut(string(version), "\n")
-	status := hypervisor.Status{Guests: []hypervisor.OS{hypervisor.Linux}, Version: title}
+	status := hypervisor.Status{Guests: []hypervisor.OS{hypervisor.Linux}, Version: title, Forks: canSave}
 	probeHardware(&status)
 	status.Accelerators = append(status.Accelerators, hypervisor.Accelerator{Name: tcg})
 	return status
-}
-
-// Scratch makes or grows a sparse raw disk.
-func (*Backend) Scratch(_ context.Context, dir string, bytes int64) (string, error) {
-	path := filepath.Join(dir, "scratch.img")
-	return path, disk.EnsureRaw(path, bytes)
 }
 
 // Reap has nothing to end: the OS kills each QEMU when its parent dies.

@@ -33,7 +33,7 @@ var _ hypervisor.Pauser = (*machine)(nil)
 // Start launches QEMU and returns once its monitor answers.
 func (b *Backend) Start(ctx context.Context, spec hypervisor.Spec) (hypervisor.Machine, error) {
 	board, known := boards[b.arch]
-	if !known || !supported || spec.OS != hypervisor.Linux || spec.Kernel == nil {
+	if !known || !supported || spec.OS != hypervisor.Linux || spec.Kernel == nil && spec.Memory == "" {
 		return nil, fmt.Errorf("qemu boots Linux kernels on Linux and Windows hosts: %w", errors.ErrUnsupported)
 	}
 	board.windows = runtime.GOOS == "windows"
@@ -48,16 +48,36 @@ func (b *Backend) Start(ctx context.Context, spec hypervisor.Spec) (hypervisor.M
 	cmd := exec.Command(locate(board), commandLine(board, spec)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = hostPath(spec.Dir), &m.console, &m.messages
 	cmd.Env = []string{} // The user's variables may hold keys.
+	if spec.Memory != "" {
+		devices, err := attachSaved(cmd, spec)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", hypervisor.ErrNotRestored, err)
+		}
+		defer func() { _ = devices.Close() }()
+	}
 	started := make(chan error)
 	go m.run(cmd, started)
 	if err := <-started; err != nil {
 		return nil, err
 	}
+	if spec.Background {
+		giveWay(m.process.Pid)
+	}
 	// Until the monitor is connected, killing QEMU is what ends any wait.
 	defer context.AfterFunc(ctx, func() { m.kill(hypervisor.Stopped) })()
-	if err := m.monitor.connect(spec.Dir, m.done); err != nil || ctx.Err() != nil {
+	err := m.monitor.connect(spec.Dir, m.done)
+	if err == nil && spec.Memory != "" {
+		err = m.goOn(ctx)
+	}
+	if err = errors.Join(ctx.Err(), err); err != nil {
+		if spec.Memory != "" {
+			err = fmt.Errorf("%w: %w", hypervisor.ErrNotRestored, err)
+		}
 		m.kill(hypervisor.Stopped)
-		return nil, fmt.Errorf("starting QEMU: %w: %s", errors.Join(ctx.Err(), err), m.Wait().Log)
+		return nil, fmt.Errorf("starting QEMU: %w: %s", err, m.Wait().Log)
+	}
+	if canSave {
+		return &savable{machine: m, memoryBytes: int64(spec.MemoryMB) << 20}, nil
 	}
 	return m, nil
 }

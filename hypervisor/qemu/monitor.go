@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/digitalocean/go-qemu/qmp"
@@ -19,6 +20,7 @@ type monitor struct {
 	mu         sync.Mutex // held while connecting
 	socket     *qmp.SocketMonitor
 	events     sync.WaitGroup
+	haltedAt   atomic.Int64
 	poweredOff bool // written by the goroutine that reads events
 }
 
@@ -30,7 +32,7 @@ func (m *monitor) connect(dir string, exited <-chan struct{}) error {
 		select {
 		case <-exited:
 			return errExited
-		case <-time.After(5 * time.Millisecond):
+		case <-time.After(2 * time.Millisecond):
 		}
 	}
 	return nil
@@ -54,6 +56,8 @@ func (m *monitor) open(path string) error {
 	m.events.Go(func() {
 		for e := range events {
 			switch {
+			case e.Event == "STOP":
+				m.haltedAt.Store(e.Timestamp.Seconds*1e6 + e.Timestamp.Microseconds)
 			case e.Event == "SHUTDOWN":
 				m.poweredOff = e.Data["guest"] == true
 			case e.Event == "BLOCK_IO_ERROR" && e.Data["action"] == "stop":
@@ -65,23 +69,43 @@ func (m *monitor) open(path string) error {
 }
 
 // run sends a command that has no arguments.
-func (m *monitor) run(ctx context.Context, name string) error {
-	command, err := json.Marshal(qmp.Command{Execute: name})
+func (m *monitor) run(ctx context.Context, name string) error { return m.ask(ctx, name, nil, nil) }
+
+type arguments map[string]any
+
+// ask sends a command, and decodes its answer into result unless that is nil.
+func (m *monitor) ask(ctx context.Context, name string, args, result any) error {
+	command, err := json.Marshal(qmp.Command{Execute: name, Args: args})
 	if err != nil {
 		return err
 	}
-	result := make(chan error, 1)
+	var answer []byte
+	answered := make(chan error, 1)
 	go func() {
-		_, err := m.socket.Run(command)
-		result <- err
+		var err error
+		answer, err = m.socket.Run(command)
+		answered <- err
 	}()
 	select {
-	case err := <-result:
-		return err
+	case err := <-answered:
+		if err != nil || result == nil {
+			return err
+		}
+		return json.Unmarshal(answer, &struct{ Return any }{result})
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
+
+// state is QEMU's word for what the machine is doing, such as "running".
+func (m *monitor) state(ctx context.Context) (string, error) {
+	var answer struct{ Status string }
+	err := m.ask(ctx, "query-status", nil, &answer)
+	return answer.Status, err
+}
+
+// sinceHalt is the time since the guest's processors last stopped.
+func (m *monitor) sinceHalt() time.Duration { return time.Since(time.UnixMicro(m.haltedAt.Load())) }
 
 // finish reads the last events of a process that has exited, and reports
 // whether the guest powered itself off.

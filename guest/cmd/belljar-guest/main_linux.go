@@ -62,7 +62,11 @@ func serve(platformName string) error {
 	server := agent.NewServer()
 	handleCommon(server, session, runner)
 	handleSystem(server, runner)
-	agent.Command(server, wire.OpNetwork, network.Start(server.Relay).Configure)
+	server.HandleCopies(unix.Sync, boot.Reseed)
+	agent.Command(server, wire.OpScrub, process.Scrub)
+	gate := network.Start(server.Relay)
+	agent.Command(server, wire.OpNetwork, gate.Configure)
+	agent.Query(server, wire.OpKnownNetwork, gate.Reuse)
 	agent.Query(server, wire.OpProtectWait, refusals.Wait)
 	if err := folders.Handle(server, folders.Options{Home: account.Home, AsUser: files.AsUser, GID: account.GID, Sync: unix.Sync}); err != nil {
 		return err
