@@ -46,6 +46,10 @@ func start() (pid int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	// A back end that is not told of a reboot counts these lines.
+	if word, err := kernelOption("belljar.announce"); err == nil {
+		fmt.Printf("[%s]\n", word)
+	}
 	steps := []func() error{
 		func() error { return loadModules(name) },
 		func() error { return switchRoot(name) },

@@ -28,10 +28,8 @@ type Platform struct {
 }
 
 var platforms = map[string]Platform{
-	"qemu": {
-		Disk:   func(role string) (string, error) { return findDevice("/sys/block/vd*/serial", role) },
-		Accept: acceptSerial,
-	},
+	"qemu":   {Disk: findVirtioDisk, Accept: acceptSerial},
+	"vz":     {Disk: findVirtioDisk, Accept: acceptVsock, listen: listenVsock},
 	"hyperv": {Disk: findSCSIDisk, Accept: acceptVsock, listen: listenVsock},
 }
 
@@ -52,6 +50,8 @@ func findPlatform(name string) (Platform, error) {
 	}
 	return p, nil
 }
+
+func findVirtioDisk(role string) (string, error) { return findDevice("/sys/block/vd*/serial", role) }
 
 // findDevice waits for the device whose attribute, among those that pattern
 // matches, has the given value.
