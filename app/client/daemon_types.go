@@ -43,6 +43,11 @@ type LimitList struct {
 type Image struct {
 	Name   string `json:"name"`
 	Digest string `json:"digest"`
+	OS     string `json:"os,omitempty"`
+	// OSVersion, Source and Outdated are for a macOS image.
+	OSVersion string `json:"os_version,omitempty"`
+	Source    string `json:"source,omitempty" doc:"The registry reference that it was pulled from."`
+	Outdated  bool   `json:"outdated,omitempty" doc:"Its agent is of another build of Belljar. Building it mends that."`
 }
 
 // ImageList is the answer to GET /v1/images.

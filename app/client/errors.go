@@ -29,6 +29,9 @@ const (
 	CodeNoCapacity       = "no_capacity"
 	CodeGuestFailed      = "guest_failed"
 	CodeInternal         = "internal"
+	// CodeConsentNeeded has a notice as its Detail, in paragraphs. Show it, and
+	// send the request again with Accept if the user agrees.
+	CodeConsentNeeded = "consent_needed"
 )
 
 // ErrNotRunning is in the chain of Connect's error when the home has no daemon.

@@ -35,7 +35,8 @@ type CreateRequest struct {
 	IdleS      *int              `json:"idle_s,omitempty" doc:"It expires after this much waking time unused; 0 is never."`
 	LifetimeS  *int              `json:"lifetime_s,omitempty" doc:"It expires this long after it is made; 0 is never."`
 	OnExpire   string            `json:"on_expire,omitempty" doc:"delete or suspend."`
-	Cold       bool              `json:"cold,omitempty" doc:"Boot afresh."`
+	Cold       bool              `json:"cold,omitempty" doc:"Boot afresh instead of starting from the warm template."`
+	Pool       string            `json:"pool,omitempty" doc:"A pool to take from. The sandbox gets the pool's grants as they are now, so profile is then owner only."`
 	Env        map[string]string `json:"env,omitempty" doc:"Variables for every program started in the sandbox."`
 	Agents     bool              `json:"agents,omitempty" doc:"Owner only: every agent token may use it."`
 	Profile    string            `json:"profile,omitempty" doc:"Such as offline, ask or web. An agent token may name only those open to agents."`
@@ -51,6 +52,8 @@ type Progress struct {
 	Step string `json:"step" doc:"In plain words."`
 	// Percent covers the whole way to ready.
 	Percent int `json:"percent"`
+	// Guide is set while the set-up of an image waits for the user.
+	Guide *Guide `json:"guide,omitempty"`
 }
 
 // Sandbox is a sandbox as the daemon reports it.
@@ -67,6 +70,7 @@ type Sandbox struct {
 	Image            string            `json:"image"`
 	ImageDigest      string            `json:"image_digest"`
 	Phase            Phase             `json:"phase"`
+	Started          string            `json:"started,omitempty" doc:"How its machine started, while it is ready: cold, warm, spare, pool or saved."`
 	Suspended        bool              `json:"suspended"`
 	Progress         *Progress         `json:"progress,omitempty"`
 	StopReason       string            `json:"stop_reason,omitempty" doc:"Why it is stopped, in plain words."`
@@ -91,6 +95,7 @@ type Sandbox struct {
 	TakenOver        bool              `json:"taken_over"`
 	Refused          []string          `json:"refused" doc:"Hosts that the owner said no to, and is not asked about again."`
 	Held             bool              `json:"held" doc:"It was suspended after an alert, and only the owner can wake it."`
+	Remember         bool              `json:"remember,omitempty" doc:"It holds its profile's browser data, so its sign-ins are kept for the next sandbox."`
 	Warnings         []string          `json:"warnings" doc:"What is risky about its grants, in plain words."`
 	From             string            `json:"from,omitempty" doc:"The name of the checkpoint or sandbox that it is a copy of."`
 	Saved            bool              `json:"saved" doc:"It is suspended with its memory on disk, and takes none of this computer's."`

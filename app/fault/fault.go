@@ -24,6 +24,7 @@ const (
 	NotReady         Code = "not_ready"
 	Cancelled        Code = "cancelled"
 	Conflict         Code = "conflict"
+	ConsentNeeded    Code = "consent_needed"
 	TooLarge         Code = "too_large"
 	TakenOver        Code = "taken_over"
 	Unsupported      Code = "unsupported"
@@ -44,6 +45,7 @@ var statuses = map[Code]int{
 	NotReady:         http.StatusConflict,
 	Cancelled:        http.StatusConflict,
 	Conflict:         http.StatusConflict,
+	ConsentNeeded:    http.StatusConflict,
 	TooLarge:         http.StatusRequestEntityTooLarge,
 	TakenOver:        http.StatusLocked,
 	Unsupported:      http.StatusNotImplemented,

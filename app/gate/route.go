@@ -20,7 +20,7 @@ const (
 
 var loopbacks = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 
-// way is a checked route to a server. Only plan makes one.
+// way is a checked route to a server. Only wayTo makes one.
 type way struct {
 	target rules.Endpoint
 	addrs  []netip.Addr
@@ -42,6 +42,10 @@ func (c *conn) plan(ctx context.Context, scheme string) (w way, err error) {
 	if !c.permits(c.decide()) {
 		return w, refusalOf(c.decide())
 	}
+	return c.wayTo(ctx, scheme, target, byOwner)
+}
+
+func (c *conn) wayTo(ctx context.Context, scheme string, target rules.Endpoint, byOwner bool) (w way, err error) {
 	w = way{target: target, proxy: c.proxyFor(scheme, target)}
 	w.addrs, err = c.resolve(ctx, w)
 	switch {

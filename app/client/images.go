@@ -1,0 +1,65 @@
+package client
+
+import (
+	"context"
+	"strings"
+)
+
+// ImageMacOS is the name of the macOS base image. As a reference it stands for
+// the newest restore image that Apple has for this Mac.
+const ImageMacOS = "macos"
+
+// Credentials sign in to a registry. They are used for one request, and not kept.
+type Credentials struct {
+	Username string `json:"username"`
+	Password string `json:"password"`
+}
+
+// PullRequest asks for an image to be downloaded and made ready.
+type PullRequest struct {
+	Reference   string       `json:"reference" doc:"macos for Apple's restore image, or a Tart or Lume image in a registry."`
+	Name        string       `json:"name,omitempty" doc:"Its name in the store. For macOS the default is macos."`
+	Credentials *Credentials `json:"credentials,omitempty" doc:"By default those of the daemon's environment, or Docker's."`
+	Accept      bool         `json:"accept,omitempty" doc:"The user has accepted the notice that consent_needed gave."`
+}
+
+// ImportRequest asks for an image to be made from a file of this computer.
+type ImportRequest struct {
+	Name   string `json:"name"`
+	Path   string `json:"path" doc:"The absolute path of a macOS restore image (.ipsw) or a Windows disk (.vhdx)."`
+	Accept bool   `json:"accept,omitempty" doc:"The user has accepted the notice that consent_needed gave."`
+}
+
+// BuildRequest asks for an image to be brought up to date.
+type BuildRequest struct {
+	Name   string `json:"name,omitempty" doc:"By default linux. A macOS image gets this Belljar's agent."`
+	Accept bool   `json:"accept,omitempty" doc:"The user has accepted the notice that consent_needed gave."`
+}
+
+// Guide is what the user must do before the work can go on.
+type Guide struct {
+	Steps []string `json:"steps"`
+	// Username and Password are of the guest's administrator, for the steps.
+	Username string `json:"username"`
+	Password string `json:"password"`
+}
+
+// IsRestoreImage reports whether a path is named as a macOS restore image is.
+func IsRestoreImage(path string) bool { return strings.HasSuffix(strings.ToLower(path), ".ipsw") }
+
+// PullImage downloads an image and makes it ready. Like the two calls below, it
+// needs the owner token, reports each step to progress unless that is nil, and
+// may fail with [CodeConsentNeeded]. If ctx ends, the next call goes on from there.
+func (c *Client) PullImage(ctx context.Context, req PullRequest, progress func(Progress)) (*Image, error) {
+	return followCopy[Image](ctx, c, request{path: "/v1/images/pull", body: req}, progress)
+}
+
+// ImportImage makes an image from a file of the daemon's computer, which it only reads.
+func (c *Client) ImportImage(ctx context.Context, req ImportRequest, progress func(Progress)) (*Image, error) {
+	return followCopy[Image](ctx, c, request{path: "/v1/images/import", body: req}, progress)
+}
+
+// BuildImage brings an image up to date, unless it is.
+func (c *Client) BuildImage(ctx context.Context, req BuildRequest, progress func(Progress)) (*Image, error) {
+	return followCopy[Image](ctx, c, request{path: "/v1/images/build", body: req}, progress)
+}
