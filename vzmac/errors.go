@@ -5,6 +5,7 @@ package vzmac
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 	"syscall"
@@ -104,8 +105,8 @@ var meanings = []meaning{
 	{matches: apple(codeRestore), detail: "macOS could not restore the sandbox's memory.", hint: "Start the sandbox afresh; its files are whole."},
 	{matches: apple(codeConfiguration), detail: "macOS refused the virtual machine as it was described.", hint: "Ask for less memory_mb or fewer cpus."},
 	{matches: apple(codeState, codeTransition), detail: "The virtual machine was not in a state to do that.", hint: "Stop the sandbox and start it again."},
-	{matches: either(apple(codeDiskImage), ours(protocol.CodeDamaged)),
-		detail: "A file of the sandbox or of its image is damaged.", hint: "Get the image again, and make a new sandbox."},
+	{matches: either(apple(codeDiskImage), ours(protocol.CodeDamaged), is(fs.ErrNotExist)),
+		detail: "A file of the sandbox or of its image is missing or damaged.", hint: "Get the image again, and make a new sandbox."},
 	{matches: apple(codeNetwork, codeCatalogLoad, codeCatalogInvalid), detail: "Apple could not be reached.", hint: "Check the connection, and try again."},
 	{matches: either(apple(codeNotSupported, codeNoRestoreImages, codeInstallationNeedsNew), ours(protocol.CodeUnsupported)),
 		detail: "This Mac's macOS or chip does not support that guest.", hint: "Update macOS on this Mac, or choose an older guest."},
