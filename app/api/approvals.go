@@ -25,7 +25,7 @@ func (s *Server) registerApprovals() {
 	}, s.answerApproval)
 	register(s, anyToken, huma.Operation{
 		OperationID: "request-approval", Method: http.MethodPost, Path: sandboxPath + "/approvals", Tags: tags, DefaultStatus: http.StatusCreated,
-		Summary:     "Ask the owner for a host, a folder, a secret or a takeover",
+		Summary:     "Ask the owner for a host, a folder, a secret or a takeover, or offer files",
 		Description: "Answers at once. What the sandbox's grants already decide comes back settled.",
 	}, s.requestApproval)
 	register(s, anyToken.statusOnly(), huma.Operation{
@@ -45,6 +45,9 @@ func (s *Server) answerApproval(ctx context.Context, in *answerInput) (*body[cli
 }
 
 func (s *Server) requestApproval(ctx context.Context, in *sandboxChange[client.ApprovalRequest]) (*body[client.Approval], error) {
+	if foldWord(in.Body.Kind) == client.ApprovalFiles || in.Body.Paths != nil {
+		return s.offerFiles(ctx, in.Body)
+	}
 	approval, err := s.Policy.Approvals.Request(s.guardOf(ctx), callerOf(ctx).Name, in.Body)
 	return &body[client.Approval]{approval}, err
 }

@@ -14,6 +14,7 @@ import (
 func (s *Server) registerPolicy() {
 	s.registerNetwork()
 	s.registerApprovals()
+	s.registerBlocked()
 	s.registerSecrets()
 	s.registerProfiles()
 }

@@ -16,9 +16,12 @@ import (
 	"belljar/app/folders"
 	"belljar/app/history"
 	"belljar/app/image"
+	"belljar/app/mcpserver"
 	"belljar/app/policy"
+	"belljar/app/remember"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
+	"belljar/app/tasks"
 	"belljar/app/tokens"
 	"belljar/app/viewerlinks"
 )
@@ -31,6 +34,8 @@ type Options struct {
 	Policy    *policy.Keeper
 	Folders   *folders.Keeper
 	History   *history.Keeper
+	Browsers  *remember.Keeper
+	Tasks     *tasks.Runner
 	Tokens    *tokens.Store
 	Events    *events.Bus
 	Images    *image.Store
@@ -48,6 +53,9 @@ type Options struct {
 // Server is the API's http.Handler.
 type Server struct {
 	Options
+	// MCP holds the sessions of /mcp. Close it.
+	MCP mcpserver.Hub
+
 	mux    *http.ServeMux
 	huma   huma.API
 	routes []Route
@@ -65,11 +73,16 @@ func New(options Options) *Server {
 	s.registerTokens()
 	s.registerEvents()
 	s.registerSandboxes()
+	s.registerPools()
+	s.registerLeases()
+	s.registerMCP()
+	s.registerCheckpoints()
 	s.registerPolicy()
 	s.registerFolders()
 	s.registerChanges()
 	s.registerUse()
 	s.registerTakeover()
+	s.registerTasks()
 	s.registerTimeline()
 	s.registerHistory()
 	s.registerViewerLinks()

@@ -86,6 +86,10 @@ func checkAnswer(a client.Approval, answer client.Answer) error {
 		return fault.New(fault.Invalid, "%.300s has no subdomains that one answer could cover.", a.Subject).WithHint("Answer for it alone.")
 	case answer.Folder != nil && a.Kind != client.ApprovalFolder:
 		return fault.New(fault.Invalid, "This approval does not ask for a folder.")
+	case answer.SaveTo != "" && a.Kind != client.ApprovalFiles:
+		return fault.New(fault.Invalid, "This approval offers no files to save.")
+	case answer.Allow && answer.SaveTo == "" && a.Kind == client.ApprovalFiles:
+		return fault.New(fault.Invalid, "The owner chooses where the files are saved.").WithHint("Give save_to (--save-to FOLDER).")
 	case answer.Allow && answer.Folder == nil && a.Kind == client.ApprovalFolder:
 		return fault.New(fault.Invalid, "The owner chooses the folder, whatever the agent named.").WithHint("Give folder (--folder PATH).")
 	}

@@ -185,7 +185,7 @@ func (d *Desk) add(s Sandbox, q Question, standing Standing) *entry {
 	view := s.View()
 	e := &entry{question: q, sandbox: s, settled: make(chan struct{}), approval: client.Approval{
 		ID: "ap_" + strings.ToLower(rand.Text()[:12]), Sandbox: view.ID, SandboxName: view.Name, Profile: view.Profile,
-		Kind: q.Kind, Subject: q.Subject, Site: q.Site(), CreatedAt: time.Now().UTC(),
+		Kind: q.Kind, Subject: q.Subject, Site: q.Site(), Files: q.Files(), CreatedAt: time.Now().UTC(),
 		Status: standing.Status, Outcome: standing.Outcome, Scopes: append([]string{}, standing.Scopes...),
 	}}
 	d.entries = append(d.entries, e)

@@ -18,6 +18,8 @@ type Question struct {
 	// Host and Port are the parts of a host's Subject.
 	Host string
 	Port int
+	// files is an offer's, as JSON, so that questions can be compared.
+	files string
 }
 
 // HostQuestion takes a host from rules.ParseHost.
@@ -31,6 +33,8 @@ func (q Question) String() string {
 		return q.Subject
 	case client.ApprovalTakeover:
 		return "a takeover"
+	case client.ApprovalFiles:
+		return "a place to save " + q.Subject
 	case client.ApprovalFolder:
 		return "a folder: " + q.Subject
 	}
@@ -85,7 +89,7 @@ func parseRequest(req client.ApprovalRequest, config *settings.Config) (q Questi
 	case client.ApprovalTakeover:
 		q.Subject, reason = "", cmp.Or(reason, q.Subject)
 	default:
-		err = fault.New(fault.Invalid, "The kind must be host, folder, secret or takeover, not %.40q.", req.Kind)
+		err = fault.New(fault.Invalid, "The kind must be host, folder, secret, takeover or files, not %.40q.", req.Kind)
 	}
 	return q, reason, err
 }

@@ -16,7 +16,7 @@ import (
 type allowOptions struct {
 	list, wait                   bool
 	once, always, no, subdomains bool
-	folder                       string
+	folder, saveTo               string
 	readOnly                     bool
 }
 
@@ -43,10 +43,12 @@ func (a *app) allowCommand() *cobra.Command {
 	f.BoolVar(&o.no, "no", false, "refuse instead")
 	f.BoolVar(&o.subdomains, "subdomains", false, "cover the host's whole site")
 	f.Var(valueFlag("PATH", &o.folder, folderPath), "folder", "the folder to share, when one is asked for")
+	f.Var(valueFlag("FOLDER", &o.saveTo, folderPath), "save-to", "where to save the files, when some are offered")
 	f.BoolVar(&o.readOnly, "read-only", false, "let no changes to that folder come back")
 	cmd.MarkFlagsMutuallyExclusive("list", "wait")
 	cmd.MarkFlagsMutuallyExclusive("once", "always")
 	cobra.CheckErr(cmd.MarkFlagDirname("folder"))
+	cobra.CheckErr(cmd.MarkFlagDirname("save-to"))
 	return cmd
 }
 
@@ -63,7 +65,7 @@ func (o *allowOptions) check(args []string) error {
 }
 
 func (o allowOptions) answer() client.Answer {
-	answer := client.Answer{Allow: !o.no, Subdomains: o.subdomains}
+	answer := client.Answer{Allow: !o.no, Subdomains: o.subdomains, SaveTo: o.saveTo}
 	switch {
 	case o.once:
 		answer.Scope = client.ScopeOnce
@@ -95,7 +97,7 @@ func (a *app) allow(ctx context.Context, c *client.Client, o allowOptions, args 
 	if err != nil {
 		return err
 	}
-	if o.once || o.no || o.subdomains || o.folder != "" {
+	if o.once || o.no || o.subdomains || o.folder != "" || o.saveTo != "" {
 		return a.answerForHost(ctx, t, host, o.answer())
 	}
 	return a.allowRule(ctx, t, host, o.always)
@@ -113,6 +115,10 @@ func (a *app) answer(ctx context.Context, c *client.Client, id string, answer cl
 		a.note("That also answered %d more.", n)
 	}
 	if !answer.Allow || answered.Kind == client.ApprovalHost {
+		return nil
+	}
+	if answered.Kind == client.ApprovalFiles {
+		a.note("They are in %s. A name that was taken has a number added.", answer.SaveTo)
 		return nil
 	}
 	if answered.Kind == client.ApprovalTakeover {
@@ -175,6 +181,9 @@ func (a *app) listApprovals(ctx context.Context, c *client.Client) error {
 	rows := [][]string{{"ID", "SANDBOX", "KIND", "SUBJECT", "ASKED", "THE AGENT SAYS"}}
 	for _, p := range list.Approvals {
 		rows = append(rows, []string{p.ID, p.SandboxName, p.Kind, p.Subject, localTime(p.CreatedAt), p.Reason})
+		for _, file := range p.Files {
+			rows = append(rows, []string{"", "", "", "  " + describeOffered(file), "", ""})
+		}
 	}
 	return a.table(list, rows)
 }

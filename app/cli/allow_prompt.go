@@ -122,8 +122,8 @@ func (p *prompter) ask(ctx context.Context, a client.Approval, later []client.Ap
 		p.note("That is not one of the answers.")
 		return nil
 	}
-	if answer.Allow && a.Kind == client.ApprovalFolder {
-		typed, err := p.line(ctx, a, "Folder to share: ")
+	if prompt := folderPrompts[a.Kind]; answer.Allow && prompt != "" {
+		typed, err := p.line(ctx, a, prompt)
 		if err != nil || typed == "" {
 			return err
 		}
@@ -133,10 +133,16 @@ func (p *prompter) ask(ctx context.Context, a client.Approval, later []client.Ap
 			p.note("That is no folder: %v.", err)
 			return nil
 		}
-		answer.Folder = &client.Folder{Path: path}
+		if a.Kind == client.ApprovalFiles {
+			answer.SaveTo = path
+		} else {
+			answer.Folder = &client.Folder{Path: path}
+		}
 	}
 	return p.answer(ctx, p.client, a.ID, answer)
 }
+
+var folderPrompts = map[string]string{client.ApprovalFolder: "Folder to share: ", client.ApprovalFiles: "Folder to save in: "}
 
 // line keeps to its approval even if that is settled elsewhere, so that what is
 // being typed never answers another.
@@ -162,13 +168,16 @@ func (p *prompter) line(ctx context.Context, a client.Approval, prompt string) (
 
 func question(a client.Approval, later []client.Approval) string {
 	lines := []string{a.SandboxName + " " + wish(a)}
+	for _, file := range a.Files {
+		lines = append(lines, "  "+describeOffered(file))
+	}
 	if a.Reason != "" {
 		lines = append(lines, fmt.Sprintf("  The agent says (unchecked): %q", a.Reason))
 	}
 	labels := map[string]string{
 		client.ScopeOnce: "[o]nce", client.ScopeSandbox: "[y]es, for this sandbox", client.ScopeAlways: "[a]lways (changes the profile " + a.Profile + ")",
 	}
-	if a.Kind == client.ApprovalTakeover {
+	if a.Kind == client.ApprovalTakeover || a.Kind == client.ApprovalFiles {
 		labels[client.ScopeOnce] = "[y]es"
 	}
 	var choices []string
@@ -197,10 +206,16 @@ func wish(a client.Approval) string {
 		return "wants to reach " + a.Subject
 	case client.ApprovalFolder:
 		return fmt.Sprintf("asks for a folder, which you choose. The agent calls it %q", a.Subject)
+	case client.ApprovalFiles:
+		return "offers you " + count(len(a.Files), "file") + ", to save in a folder that you choose"
 	case client.ApprovalTakeover:
 		return "asks you to take over its desktop"
 	}
 	return "asks for the " + a.Kind + " " + a.Subject
+}
+
+func describeOffered(file client.OfferedFile) string {
+	return strings.TrimSpace(fmt.Sprintf("%q (%s) %s", file.Name, count(file.Size, "byte"), file.Warning))
 }
 
 func parseAnswer(line string) (answer client.Answer, ok bool) {

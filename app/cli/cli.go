@@ -93,11 +93,14 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Sandboxes:",
 		a.upCommand(), a.runCommand(), a.lsCommand(), a.showCommand(), a.viewCommand(), a.rmCommand(),
 		a.suspendCommand(), a.resumeCommand(), a.restartCommand(), a.resizeCommand(), a.lifetimeCommand(), a.updateCommand())
+	addGroup(root, "Starting quickly:", a.poolCommand(), a.templatesCommand())
+	addGroup(root, "The built-in agent:", a.taskCommand(), a.modelKeyCommand())
 	addGroup(root, "Commands and files:",
 		a.execCommand(), a.processCommand(), a.shellCommand(), a.cpCommand(), a.filesCommand())
 	addGroup(root, "The desktop:",
 		a.screenshotCommand(), a.openCommand(), a.clickCommand(), a.moveCommand(), a.dragCommand(), a.scrollCommand(),
 		a.typeCommand(), a.keyCommand(), a.actCommand(), a.cursorCommand(), a.windowsCommand(), a.windowCommand(), a.clipboardCommand())
+	addGroup(root, "Agents:", a.connectCommand(), a.mcpCommand())
 	addGroup(root, "Guards:",
 		a.allowCommand(), a.networkCommand(), a.profileCommand(), a.secretCommand(), a.shareCommand(), a.reviewCommand(),
 		a.timelineCommand(), a.historyCommand(), a.takeoverCommand())

@@ -8,6 +8,7 @@ const (
 	ApprovalFolder   = "folder"   // Subject describes a folder, which the owner chooses
 	ApprovalSecret   = "secret"   // Subject is a secret's name
 	ApprovalTakeover = "takeover" // the agent wants the owner to drive
+	ApprovalFiles    = "files"    // the agent offers Files, and the owner chooses where they are saved
 	ApprovalSafety   = "safety"   // Subject is what a model would do next, and Reason its vendor's warning
 )
 
@@ -33,13 +34,15 @@ type Approval struct {
 	Sandbox     string `json:"sandbox" doc:"The sandbox's ID."`
 	SandboxName string `json:"sandbox_name"`
 	Profile     string `json:"profile" doc:"The profile that the scope always would change."`
-	Kind        string `json:"kind" doc:"host, folder, secret, takeover or safety."`
+	Kind        string `json:"kind" doc:"host, folder, secret, takeover, files or safety."`
 	Subject     string `json:"subject" doc:"What is asked for, such as b.test:443."`
 	Reason      string `json:"reason" doc:"The agent's own words, which nobody has checked."`
 	Site        string `json:"site,omitempty" doc:"The registrable domain of a host, to group by. An address has none."`
 	Asker       string `json:"asker" doc:"A token's name, or guest for a connection."`
 	// Scopes lists what an answer's scope may be.
 	Scopes []string `json:"scopes"`
+	// Files are those that the kind files offers.
+	Files []OfferedFile `json:"files,omitempty"`
 
 	Status       string     `json:"status" doc:"pending, allowed, denied or expired."`
 	WaitingUntil *time.Time `json:"waiting_until,omitempty" doc:"Set while a connection is held for the answer."`
@@ -50,6 +53,14 @@ type Approval struct {
 	Outcome string `json:"outcome,omitempty" doc:"What the answer changed, in plain words."`
 }
 
+// OfferedFile is a file of a guest that an agent wants the owner to have.
+type OfferedFile struct {
+	Path    string `json:"path" doc:"In the guest, as the agent wrote it."`
+	Name    string `json:"name" doc:"What it is saved as, with a number added if that is taken."`
+	Size    int64  `json:"size" doc:"In bytes. If it changes, nothing is saved."`
+	Warning string `json:"warning,omitempty" doc:"Set if a file of this name can run by itself."`
+}
+
 // ApprovalList is the answer to GET /v1/approvals: those pending, oldest first.
 type ApprovalList struct {
 	Approvals []Approval `json:"approvals"`
@@ -57,9 +68,10 @@ type ApprovalList struct {
 
 // ApprovalRequest is how an agent asks for more: the body of POST S/approvals.
 type ApprovalRequest struct {
-	Kind    string `json:"kind" doc:"host, folder, secret or takeover."`
-	Subject string `json:"subject,omitempty" doc:"A host or URL, which folder, or a secret's name."`
-	Reason  string `json:"reason,omitempty" doc:"Why, for the owner to read."`
+	Kind    string   `json:"kind" doc:"host, folder, secret, takeover or files."`
+	Subject string   `json:"subject,omitempty" doc:"A host or URL, which folder, or a secret's name."`
+	Reason  string   `json:"reason,omitempty" doc:"Why, for the owner to read."`
+	Paths   []string `json:"paths,omitempty" doc:"For files, in place of a subject: those to offer."`
 }
 
 // Answer is the body of POST /v1/approvals/{id}.
@@ -68,6 +80,7 @@ type Answer struct {
 	Scope      string  `json:"scope,omitempty" doc:"once, sandbox or always; sandbox if left out, and once for a takeover."`
 	Subdomains bool    `json:"subdomains,omitempty" doc:"For a host: cover its site and every name below it."`
 	Folder     *Folder `json:"folder,omitempty" doc:"For a folder: the one that the owner chose. A yes needs it."`
+	SaveTo     string  `json:"save_to,omitempty" doc:"For files: the folder on this computer to save them in. A yes needs it."`
 }
 
 // Answered is an approval after its answer.

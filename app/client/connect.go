@@ -14,6 +14,8 @@ type Options struct {
 	Home string
 	// Agent selects the agent token instead of the owner's.
 	Agent bool
+	// Token, if set, is used instead of either.
+	Token string
 	// Start starts a daemon if none runs. It outlives this program.
 	Start bool
 	// Executable is the belljar program to start. The default is the one beside
@@ -46,6 +48,9 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if options.Token != "" {
+		return home.client(e, options.Token), nil
 	}
 	token, err := home.token(options.Agent)
 	if err != nil {

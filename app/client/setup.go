@@ -47,17 +47,21 @@ func RunSetup(ctx context.Context, runtime string, apply bool) (*Setup, error) {
 	if apply {
 		cmd.Args = append(cmd.Args[:len(cmd.Args)-1], "--yes", "--resume-with", self)
 	}
+	return answerOf[Setup](cmd)
+}
+
+// answerOf runs a belljar command that was given --json.
+func answerOf[T any](cmd *exec.Cmd) (*T, error) {
 	cmd.SysProcAttr = detached()
 	output, err := cmd.Output()
 	var answer struct {
-		Setup
 		Error *Error `json:"error"`
 	}
 	switch {
 	case json.Unmarshal(output, &answer) != nil:
-		return nil, &Error{Code: CodeInternal, Detail: fmt.Sprintf("`belljar setup` gave no answer (%v).", cmd.ProcessState), cause: err}
+		return nil, &Error{Code: CodeInternal, Detail: fmt.Sprintf("`belljar %s` gave no answer (%v).", cmd.Args[1], cmd.ProcessState), cause: err}
 	case answer.Error != nil:
 		return nil, answer.Error
 	}
-	return &answer.Setup, nil
+	return decode[T](output)
 }

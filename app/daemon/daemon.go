@@ -24,10 +24,12 @@ import (
 	"belljar/app/home"
 	"belljar/app/image"
 	"belljar/app/machine"
+	"belljar/app/remember"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/app/tokens"
 	"belljar/app/viewerlinks"
+	"belljar/app/warm"
 	"belljar/hypervisor"
 )
 
@@ -102,6 +104,8 @@ func (d *daemon) run(ctx context.Context, listener *net.TCPListener) error {
 	// The API outlasts the sandboxes, so that clients hear how they ended.
 	defer stopServing()
 	defer server.History.Close()
+	defer server.Tasks.Wait()
+	defer server.MCP.Close()
 	defer server.Sandboxes.Close()
 
 	if err := writeEndpoint(d.home, server.URL()); err != nil {
@@ -136,12 +140,23 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 		return nil, err
 	}
 	shared := folders.New(folders.Options{Home: d.home, Settings: d.settings, Log: d.log})
-	keeper.ShareFolder = shared.Grant
+	keeper.ShareFolder, keeper.SaveFiles = shared.Grant, shared.Deliver
 	keeper.TakeOver = func(ctx context.Context, s *sandbox.Sandbox) error { return s.TakeOver(ctx, store.Owner().Name) }
 	past := history.New(history.Options{Home: d.home, Config: d.settings.Latest, Log: d.log})
+	browsers := remember.New(d.home.Browsers(), d.settings.Latest, d.log)
+	runner, err := d.openTasks(addressOf(listener), store)
+	if err != nil {
+		return nil, err
+	}
+	templates, err := warm.Open(warm.Options{Dir: d.home.Templates(), Launcher: launcher, Gate: keeper, Settings: d.settings, Log: d.log})
+	if err != nil {
+		return nil, err
+	}
 	sandboxes, err := sandbox.Open(ctx, sandbox.Options{
-		Dir: d.home.Sandboxes(), Launcher: launcher, Settings: d.settings, Events: bus, Log: d.log,
-		Hooks: []sandbox.Hooks{past.Hooks(), keeper.Hooks(), shared.Hooks()},
+		Templates: templates, Pools: d.home.Pools(),
+		Checkpoints: d.home.Checkpoints(),
+		Dir:         d.home.Sandboxes(), Launcher: launcher, Settings: d.settings, Events: bus, Log: d.log,
+		Hooks: []sandbox.Hooks{past.Hooks(), keeper.Hooks(), shared.Hooks(), browsers.Hooks(), runner.Hooks()},
 	})
 	if err != nil {
 		return nil, err
@@ -161,7 +176,7 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 	return api.New(api.Options{
 		Address: addressOf(listener), Sandboxes: sandboxes, Policy: keeper, Tokens: store, Events: bus, Images: images,
 		Settings: d.settings, Viewer: d.options.Viewer, ViewerLinks: links, Quit: quit, Log: d.log,
-		Folders: shared, History: past, HistoryDir: d.home.History(),
+		Browsers: browsers, Tasks: runner, Folders: shared, History: past, HistoryDir: d.home.History(),
 	}), nil
 }
 

@@ -46,17 +46,17 @@ func (h *Holding) Save(req client.SaveRequest) (client.SaveResult, error) {
 	return client.SaveResult{Saved: saved, Skipped: o.Skipped, Reasons: o.Reasons}, h.save()
 }
 
-func (h *Holding) openDestination(typed string) (*hostFolder, error) {
+func (o Options) openDestination(typed string) (*hostFolder, error) {
 	to, err := hostPath(typed)
 	if err != nil {
 		return nil, err
 	}
-	if h.inHome(to) {
+	if o.inHome(to) {
 		return nil, fault.New(fault.Invalid, "Nothing is saved in Belljar's own folder.").WithHint("Pick another.")
 	}
 	var host *hostFolder
 	if err = os.MkdirAll(to, 0o777); err == nil {
-		host, err = h.openHost(client.Folder{Path: to})
+		host, err = o.openHost(client.Folder{Path: to})
 	}
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "%s cannot be used as a folder: %s.", to, cause(err)).WithHint("Pick another.").WithCause(err)

@@ -62,8 +62,17 @@ func (h Home) AgentToken() string { return h.path("agent.token") }
 // Tokens is the file that holds the hashes of the other agent tokens.
 func (h Home) Tokens() string { return h.path("tokens.json") }
 
+// Clients holds the token of each MCP client that `belljar connect` has registered.
+func (h Home) Clients() string { return h.path("clients") }
+
 // Secrets is the file that lists the secrets, and holds the values that no keychain does.
 func (h Home) Secrets() string { return h.path("secrets.json") }
+
+// ModelKeys is like Secrets, for the keys of the built-in agent.
+func (h Home) ModelKeys() string { return h.path("model-keys.json") }
+
+// Browsers holds the browser's data of each profile that remembers it.
+func (h Home) Browsers() string { return h.path("browsers") }
 
 // ViewerLinks is the file that holds the hashes of the viewer links' tickets.
 func (h Home) ViewerLinks() string { return h.path("viewer-links.json") }
@@ -73,6 +82,15 @@ func (h Home) Setup() string { return h.path("setup.json") }
 
 // Sandboxes holds one folder for each sandbox.
 func (h Home) Sandboxes() string { return h.path("sandboxes") }
+
+// Templates holds the saved desktops that sandboxes start from. It is a cache.
+func (h Home) Templates() string { return h.path("templates") }
+
+// Pools is the file that describes the pools.
+func (h Home) Pools() string { return h.path("pools.json") }
+
+// Checkpoints holds one folder for each checkpoint.
+func (h Home) Checkpoints() string { return h.path("checkpoints") }
 
 // History holds a folder for each sandbox, with what outlives it.
 func (h Home) History() string { return h.path("history") }

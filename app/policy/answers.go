@@ -33,7 +33,7 @@ func (g *Guard) Standing(q approvals.Question) approvals.Standing {
 		return approvals.Standing{Status: client.ApprovalAllowed, Outcome: takenOver}
 	case slices.Contains(now.Refused[q.Kind], q.Subject):
 		return saidNo
-	case q.Kind == client.ApprovalTakeover:
+	case q.Kind == client.ApprovalTakeover, q.Kind == client.ApprovalFiles:
 		return approvals.Standing{Status: client.ApprovalPending, Scopes: []string{client.ScopeOnce}}
 	}
 	return approvals.Standing{Status: client.ApprovalPending, Scopes: lasting}
@@ -85,6 +85,8 @@ func (g *Guard) allow(ctx context.Context, q approvals.Question, answer client.A
 	switch q.Kind {
 	case client.ApprovalTakeover:
 		return takenOver, more, g.keeper.TakeOver(ctx, g.Sandbox)
+	case client.ApprovalFiles:
+		return "The files are saved.", more, g.keeper.SaveFiles(ctx, g.Sandbox, q.Files(), answer.SaveTo)
 	case client.ApprovalSecret:
 		err = g.GrantSecret(ctx, q.Subject)
 		return g.state.Load().whereIs(q.Subject), client.Profile{Secrets: []string{q.Subject}}, err

@@ -27,6 +27,7 @@ type Guard struct {
 	// telling orders what the guest is told.
 	telling sync.Mutex
 	sent    gate.Sent
+	blocked blockedLog
 }
 
 // state is a sandbox's grants, made ready for deciding. It never changes.

@@ -52,9 +52,8 @@ func (g *Guard) booted(ctx context.Context, m *machine.Machine) error {
 func (g *Guard) newGate() *gate.Gate {
 	k := g.keeper
 	return gate.New(gate.Options{
-		Sandbox: g.View().Name, Authority: k.Authority, OwnPorts: k.OwnPorts, Config: k.Settings.Latest, Secrets: g.secretsInForce, Note: g.Note,
-		Ask:    func(ctx context.Context, host string, port int) bool { return k.Approvals.Ask(ctx, g, host, port) },
-		Asking: g.asking, Sent: &g.sent,
+		Sandbox: g.View().Name, Authority: k.Authority, OwnPorts: k.OwnPorts, Config: k.Settings.Latest, Secrets: g.secretsInForce, Note: g.noteTraffic,
+		Ask: g.ask, Asking: g.asking, Sent: &g.sent,
 	})
 }
 
@@ -81,11 +80,8 @@ func (g *Guard) catchUp(ctx context.Context) {
 func (g *Guard) tell(ctx context.Context, b *boot) error {
 	g.telling.Lock()
 	defer g.telling.Unlock()
-	network := wire.Network{CA: g.keeper.Authority.PEM(), HostPorts: g.state.Load().Network.HostPorts}
-	// The edit that broke the file may have been meant to turn these off.
-	if config, err := g.keeper.Settings.Current(); err == nil {
-		network.BrowserDebugging, network.BrowserExtensions = settings.BrowserDebugging.In(config), settings.BrowserExtensions.In(config)
-	}
+	network := g.keeper.Baseline()
+	network.HostPorts = g.state.Load().Network.HostPorts
 	if err := b.link.SetNetwork(ctx, network); err != nil {
 		return err
 	}

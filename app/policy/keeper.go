@@ -32,6 +32,8 @@ type Options struct {
 	// returns the folder as the sandbox's grants now have it.
 	ShareFolder func(context.Context, *sandbox.Sandbox, client.Folder) (client.Folder, error)
 	TakeOver    func(context.Context, *sandbox.Sandbox) error
+	// SaveFiles does the same for an offer of files.
+	SaveFiles func(ctx context.Context, s *sandbox.Sandbox, files []client.OfferedFile, to string) error
 }
 
 // Keeper has a Guard for each sandbox of a home.

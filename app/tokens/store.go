@@ -27,6 +27,7 @@ type Store struct {
 	owner  *Caller
 	first  *Caller
 	others []*Caller
+	lent   []*Caller
 }
 
 // Open reads the home's tokens, and makes owner.token and agent.token if they
@@ -55,7 +56,7 @@ func (s *Store) Verify(secret string) *Caller {
 	hash := []byte(digest(secret))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, c := range append(s.agents(), s.owner) {
+	for _, c := range slices.Concat(s.agents(), s.lent, []*Caller{s.owner}) {
 		if subtle.ConstantTimeCompare(hash, []byte(c.hash)) == 1 {
 			return c
 		}
@@ -65,6 +66,15 @@ func (s *Store) Verify(secret string) *Caller {
 
 // Owner is the holder of the owner token.
 func (s *Store) Owner() *Caller { return s.owner }
+
+// FirstAgentSecret is the token in agent.token.
+func (s *Store) FirstAgentSecret() (string, error) {
+	secret, err := home.ReadText(s.home.AgentToken())
+	if c := s.Verify(strings.TrimSpace(secret)); err != nil || c == nil || c.Owner {
+		return "", fault.New(fault.Unavailable, "agent.token was changed after Belljar started.").WithHint("Restart Belljar.").WithCause(err)
+	}
+	return secret, nil
+}
 
 // Agents lists the agent tokens, oldest first after FirstAgent.
 func (s *Store) Agents() []*Caller {

@@ -1,0 +1,59 @@
+package client
+
+import (
+	"context"
+	"os/exec"
+)
+
+// ShellWarning is for whoever connects an MCP client.
+const ShellWarning = "A client that has a shell or file tools on this computer is not confined by Belljar: " +
+	"with them its agent can reach your files and the network, and read Belljar's owner token. " +
+	"Turn those tools off if the sandbox is to be its only way to act."
+
+// Connection is how an MCP client stands, and what `belljar connect` did to it.
+type Connection struct {
+	Name  string `json:"name"`
+	Title string `json:"title"`
+	// Files hold the client's settings.
+	Files     []string `json:"files"`
+	Connected bool     `json:"connected"`
+	// Profile is empty if its sandboxes get the default one.
+	Profile string `json:"profile,omitempty"`
+
+	Changed bool     `json:"changed,omitempty"`
+	Backups []string `json:"backups,omitempty"`
+	Revoked bool     `json:"revoked,omitempty"`
+	Warning string   `json:"warning,omitempty"`
+}
+
+// ConnectionList has every client that Belljar can be registered with.
+type ConnectionList struct {
+	Clients []Connection `json:"clients"`
+}
+
+// Connections runs `belljar connect`. That is no call of the API, as the files
+// that it edits depend on the caller's environment, not the daemon's.
+type Connections struct{}
+
+// List says how each client stands.
+func (Connections) List(ctx context.Context) (*ConnectionList, error) {
+	return runConnect[ConnectionList](ctx)
+}
+
+// Add registers Belljar with a client.
+func (Connections) Add(ctx context.Context, name, profile string) (*Connection, error) {
+	return runConnect[Connection](ctx, "--profile="+profile, "--", name)
+}
+
+// Remove undoes Add.
+func (Connections) Remove(ctx context.Context, name string) (*Connection, error) {
+	return runConnect[Connection](ctx, "--remove", "--", name)
+}
+
+func runConnect[T any](ctx context.Context, args ...string) (*T, error) {
+	program, err := findExecutable("")
+	if err != nil {
+		return nil, err
+	}
+	return answerOf[T](exec.CommandContext(ctx, program, append([]string{"connect", "--json"}, args...)...))
+}
