@@ -30,8 +30,8 @@ type board struct {
 	emulatedCPU string
 	console     string
 	pvh         bool // it can boot an ELF kernel
-	// windows is set for the QEMU of a Windows host, which refuses some options.
-	windows bool
+	// offLinux is set for the QEMU of Windows or macOS, which refuses some options.
+	offLinux bool
 }
 
 var boards = map[string]board{
@@ -66,7 +66,7 @@ func commandLine(b board, spec hypervisor.Spec) []string {
 
 func confinement(b board) []string {
 	args := []string{"-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot"}
-	if b.windows {
+	if b.offLinux {
 		return args
 	}
 	return append(args, "-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny")
@@ -86,7 +86,7 @@ func processors(b board, spec hypervisor.Spec) []string {
 		cpu += ",-vmx,-svm"
 	}
 	machine := b.machine + ",memory-backend=" + memoryBlock
-	if !b.windows {
+	if !b.offLinux {
 		// Merged pages would let one guest learn what another holds.
 		machine += ",mem-merge=off,dump-guest-core=off"
 	}

@@ -45,14 +45,16 @@ func TestEveryMachineIsConfined(t *testing.T) {
 	}
 }
 
-func TestWindowsGetsOnlyOptionsThatItHas(t *testing.T) {
+func TestOtherHostsGetOnlyOptionsThatTheyHave(t *testing.T) {
 	for _, c := range []struct{ arch, accelerator, want string }{
 		{"amd64", whpx, "-accel whpx -cpu qemu64,"},
 		{"amd64", whpxUserspace, "-accel whpx,kernel-irqchip=off -cpu qemu64,"},
 		{"arm64", whpx, "-accel whpx -cpu host "},
+		{"amd64", hvf, "-accel hvf -cpu host,-vmx,-svm "},
+		{"arm64", hvf, "-accel hvf -cpu host "},
 	} {
 		b := boards[c.arch]
-		b.windows = true
+		b.offLinux = true
 		line := strings.Join(commandLine(b, spec(c.accelerator)), " ")
 		if !strings.Contains(line, c.want) || !strings.Contains(line, "-nodefaults -no-user-config -nic none") {
 			t.Errorf("%+v: %s", c, line)

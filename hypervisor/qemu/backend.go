@@ -11,6 +11,7 @@ import (
 // The accelerators.
 const (
 	kvm  = "kvm"
+	hvf  = "hvf"
 	whpx = "whpx"
 	// whpxUserspace leaves interrupts to QEMU, for the computers on which whpx hangs.
 	whpxUserspace = "whpx-userspace"
@@ -37,7 +38,7 @@ func (b *Backend) Probe(ctx context.Context) hypervisor.Status {
 	if !known || !supported {
 		return hypervisor.Status{
 			Detail: "Belljar cannot run QEMU on this kind of computer.",
-			Hint:   "Use Linux or Windows on an x86-64 or ARM64 processor.",
+			Hint:   "Use Linux, macOS or Windows on an x86-64 or ARM64 processor.",
 		}
 	}
 	title, err := b.version.of(ctx, locate(board))
@@ -54,5 +55,5 @@ func (b *Backend) Probe(ctx context.Context) hypervisor.Status {
 	return status
 }
 
-// Reap has nothing to end: the OS kills each QEMU when its parent dies.
+// Reap has nothing to end: each QEMU is killed when its parent dies.
 func (*Backend) Reap(context.Context, string) error { return nil }

@@ -34,9 +34,9 @@ var _ hypervisor.Pauser = (*machine)(nil)
 func (b *Backend) Start(ctx context.Context, spec hypervisor.Spec) (hypervisor.Machine, error) {
 	board, known := boards[b.arch]
 	if !known || !supported || spec.OS != hypervisor.Linux || spec.Kernel == nil && spec.Memory == "" {
-		return nil, fmt.Errorf("qemu boots Linux kernels on Linux and Windows hosts: %w", errors.ErrUnsupported)
+		return nil, fmt.Errorf("qemu boots Linux kernels on Linux, macOS and Windows hosts: %w", errors.ErrUnsupported)
 	}
-	board.windows = runtime.GOOS == "windows"
+	board.offLinux = runtime.GOOS != "linux"
 	// A folder that no socket can be reached in would be waited on for good.
 	if err := withSocketPath(spec.Dir, monitorSocket, func(string) error { return nil }); err != nil {
 		return nil, err
