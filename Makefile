@@ -20,9 +20,13 @@ ACTIONLINT := build/tools/actionlint
 NODE_MODULES := ui/viewer/node_modules/.package-lock.json
 TEST_CLIENTS := e2e/clients/node_modules/.package-lock.json
 GUEST_TESTS := ./e2e/... ./hypervisor/...
-PORTABLE := ./app/... ./assets/... ./hypervisor/... ./guest/wire/...
-WINDOWS := ./app/... ./assets/... ./guest/... ./hypervisor/... ./winsandbox/...
-TRAY_IF_DISPLAY := $(if $(DISPLAY)$(WAYLAND_DISPLAY),tray)
+# The built-in agent has no code for any one OS, and its SDKs take minutes to compile.
+APP := $(filter-out ./app/agentloop/... ./app/cmd/...,$(patsubst %,./%/...,$(wildcard app/*))) ./app/cmd/belljar
+DARWIN := ./app/... ./assets/... ./guest/... ./hypervisor/... ./vzmac/...
+WINDOWS := $(APP) ./assets/... ./guest/... ./hypervisor/... ./winsandbox/...
+ON_MAC := $(filter Darwin,$(shell uname -s))
+HELPER := $(if $(ON_MAC),bin/belljar-vz)
+TRAY_IF_DISPLAY := $(if $(if $(ON_MAC),$(if $(SSH_CONNECTION),,yes),$(DISPLAY)$(WAYLAND_DISPLAY)),tray)
 
 .PHONY: run test check lint cross windows build build-cli tray image install uninstall clean FORCE
 .DEFAULT_GOAL := build
@@ -32,13 +36,13 @@ TRAY_IF_DISPLAY := $(if $(DISPLAY)$(WAYLAND_DISPLAY),tray)
 
 run: need-cli+vm+$(TRAY_IF_DISPLAY) image $(TRAY_IF_DISPLAY)
 ifneq ($(TRAY_IF_DISPLAY),)
-	setsid -f bin/belljar-tray </dev/null >build/tray.log 2>&1
+	$(if $(ON_MAC),nohup,setsid -f) bin/belljar-tray </dev/null >build/tray.log 2>&1 $(if $(ON_MAC),&)
 endif
 	bin/belljar up --name desktop --reuse --view
 
 build: need-cli+tray build-cli tray
 
-build-cli: need-cli bin/belljar $(AGENT)
+build-cli: need-cli bin/belljar bin/belljar-task $(AGENT) $(HELPER)
 
 tray: need-tray bin/belljar-tray
 
@@ -60,16 +64,19 @@ lint: need-cli+tray $(LINT) $(ACTIONLINT) $(NODE_MODULES) $(TEST_CLIENTS)
 
 # The linter runs vet too. Fyne's tag "ci" leaves out its OpenGL driver, and so cgo.
 cross: $(LINT)
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -tags ci $(WINDOWS) ./ui/...
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -tags ci $(WINDOWS) ./ui/... ./app/cmd/belljar-task
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(LINT) run --build-tags ci $(WINDOWS) ./ui/...
 	CGO_ENABLED=0 GOOS=windows GOARCH=arm64 go build $(WINDOWS)
 	CGO_ENABLED=0 GOOS=windows GOARCH=arm64 $(LINT) run $(WINDOWS)
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build $(PORTABLE)
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build $(DARWIN)
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(LINT) run $(DARWIN)
+	CGO_ENABLED=0 GOOS=darwin GOARCH=amd64 go build $(DARWIN)
 
 # All that an x86-64 Windows needs, the image aside. Only the CLI has a console.
 FOR_WINDOWS := GOOS=windows GOARCH=amd64 go build
 windows: need-cli+mingw build/cli.sum build/viewer.done
 	CGO_ENABLED=0 $(FOR_WINDOWS) -ldflags '$(STRIP) -X belljar/app/client.Version=$(BUILD_VERSION)' -o bin/windows/ ./app/cmd/belljar
+	CGO_ENABLED=0 $(FOR_WINDOWS) -ldflags '$(STRIP) -H=windowsgui' -o bin/windows/ ./app/cmd/belljar-task
 	CGO_ENABLED=0 $(FOR_WINDOWS) -ldflags '$(STRIP) -H=windowsgui' -o bin/windows/belljar-guest-windows-amd64.exe ./guest/cmd/belljar-guest
 	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -ldflags '$(STRIP)' -o bin/windows/belljar-guest-linux-amd64 ./guest/cmd/belljar-guest
 	CGO_ENABLED=1 CC=x86_64-w64-mingw32-gcc $(FOR_WINDOWS) -ldflags '$(STRIP) -H=windowsgui' -o bin/windows/ ./ui/cmd/belljar-tray
@@ -90,8 +97,16 @@ need-%: FORCE
 bin/belljar: build/cli.sum build/viewer.done
 	CGO_ENABLED=0 go build -ldflags '$(STRIP) -X belljar/app/client.Version=$(BUILD_VERSION)' -o $@ ./app/cmd/belljar
 
+bin/belljar-task: build/task.sum
+	CGO_ENABLED=0 go build -ldflags '$(STRIP)' -o $@ ./app/cmd/belljar-task
+
 $(AGENT): build/agent.sum
 	CGO_ENABLED=0 GOOS=linux go build -ldflags '$(STRIP)' -o $@ ./guest/cmd/belljar-guest
+
+# The signature is ad hoc, which is enough for the Mac that made it.
+bin/belljar-vz: build/helper.sum
+	CGO_ENABLED=1 go build -ldflags '$(STRIP)' -o $@ ./vzmac/cmd/belljar-vz
+	codesign --force --sign - --entitlements vzmac/cmd/belljar-vz/entitlements.plist $@
 
 bin/belljar-tray: build/tray.sum
 	CGO_ENABLED=1 go build -ldflags '$(STRIP)' -o $@ ./ui/cmd/belljar-tray
@@ -119,9 +134,13 @@ $(ACTIONLINT): build/actionlint.sum
 # Each of these changes only when the label or the content of the paths does.
 GO_SUM = @packaging/sum.sh $@ '$(1) $(GOFLAGS) $(shell go env GOVERSION)' Makefile go.mod go.sum
 build/cli.sum: FORCE
-	$(call GO_SUM,$(VERSION)) app assets guest/wire hypervisor ui/viewer/*.go
+	$(call GO_SUM,$(VERSION)) app assets guest/wire hypervisor vzmac ui/viewer/*.go
+build/task.sum: FORCE
+	$(GO_SUM) app/agentloop app/client app/cmd/belljar-task app/tasks/pipe
 build/agent.sum: FORCE
 	$(GO_SUM) guest
+build/helper.sum: FORCE
+	$(GO_SUM) hypervisor vzmac
 build/tray.sum: FORCE
 	$(GO_SUM) app/client assets/icons ui/tray ui/cmd
 build/viewer.sum: FORCE

@@ -2,7 +2,7 @@
 # Usage: deps.sh GROUP...
 # Installs the Debian packages that the groups need and this machine lacks.
 # It looks for the programs and libraries themselves, so one that came from
-# somewhere else counts.
+# somewhere else counts. On a Mac it only says what is missing.
 set -eu
 
 missing=
@@ -71,6 +71,15 @@ group_test() {
 	program xvfb Xvfb
 	want fonts-dejavu-core exists /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf
 }
+
+# A Mac's hypervisor and window system come with it.
+if [ "$(uname -s 2>/dev/null)" = Darwin ]; then
+	status=0
+	lacks() { echo "Belljar needs $1. Run \`$2\`, then make again." >&2 && status=1; }
+	xcode-select --print-path >/dev/null 2>&1 || lacks "Apple's command-line tools" 'xcode-select --install'
+	command -v npm >/dev/null || lacks Node.js 'brew install node'
+	exit $status
+fi
 
 for group; do
 	"group_$group"

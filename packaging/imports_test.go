@@ -22,10 +22,11 @@ const (
 // The longest folder that holds a package decides. As with the go command, only
 // a name that ends in "/..." covers what is below it.
 var layout = map[string][]string{
-	"app":        {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/winhost"},
-	"app/client": {},
-	"app/cmd":    {"app/...", "assets/...", "guest/wire", "hypervisor/...", "ui/viewer", "vzmac/...", "winsandbox/..."},
-	"app/image":  {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/disk/..."},
+	"app":           {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/winhost"},
+	"app/agentloop": {"app/agentloop/...", "app/client", "app/tasks/pipe"},
+	"app/client":    {},
+	"app/cmd":       {"app/...", "assets/...", "guest/wire", "hypervisor/...", "ui/viewer", "vzmac", "winsandbox/..."},
+	"app/image":     {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/disk/..."},
 	"app/selftest": {
 		"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/conformance", "hypervisor/winhost",
 	},
@@ -37,16 +38,22 @@ var layout = map[string][]string{
 	"hypervisor/conformance": {"hypervisor", "guest/wire"},
 	"packaging":              {anything},
 	"ui":                     {"ui/...", "app/client", "assets/..."},
-	"vzmac":                  {"vzmac/...", "hypervisor", "hypervisor/disk/..."},
+	"vzmac":                  {"vzmac/description", "vzmac/protocol", "hypervisor", "hypervisor/disk/..."},
+	"vzmac/cmd":              {"vzmac/framework", "vzmac/helper"},
+	"vzmac/framework":        {"vzmac/description", "vzmac/helper", "vzmac/protocol", "hypervisor"},
 	"winsandbox":             {"winsandbox/...", "hypervisor", "hypervisor/disk/...", "hypervisor/winhost"},
 	"winsandbox/wsb":         {"winsandbox/wsb/...", "hypervisor", "hypervisor/winhost", "guest/mailbox"},
 }
 
 // confined names the only folder that may import each of these libraries. They
-// need cgo, which the daemon and the CLI must do without.
+// need cgo, which the daemon and the CLI must do without, or are too large for them.
 var confined = map[string]string{
-	"fyne.io/...":                "ui/...",
-	"github.com/Code-Hex/vz/...": "vzmac/...",
+	"github.com/anthropics/...":   "app/agentloop/...",
+	"github.com/openai/...":       "app/agentloop/...",
+	"google.golang.org/genai/...": "app/agentloop/...",
+	module + "/app/agentloop":     "app/cmd/belljar-task",
+	"fyne.io/...":                 "ui/...",
+	"github.com/Code-Hex/vz/...":  "vzmac/framework",
 }
 
 func TestImportRules(t *testing.T) {
@@ -78,7 +85,14 @@ func TestImportRulesBite(t *testing.T) {
 		{"app/cmd/belljar/a.go", "belljar/hypervisor/qemu", "linux", true},
 		{"app/cmd/belljar/a.go", "belljar/ui/tray", "linux", false},
 		{"app/cli/a.go", "fyne.io/fyne/v2", "linux", false},
+		{"app/tasks/a.go", "google.golang.org/genai", "linux", false},
+		{"app/cmd/belljar/a.go", "belljar/app/agentloop", "linux", false},
 		{"app/cli/a.go", "github.com/Code-Hex/vz/v3", "darwin", false},
+		{"vzmac/framework/a.go", "github.com/Code-Hex/vz/v3", "darwin", true},
+		{"vzmac/helper/a.go", "github.com/Code-Hex/vz/v3", "darwin", false},
+		{"vzmac/a.go", "belljar/vzmac/framework", "darwin", false},
+		{"vzmac/cmd/belljar-vz/a.go", "belljar/e2e/vz", "darwin", false},
+		{"app/cmd/belljar/a.go", "belljar/vzmac/helper", "darwin", false},
 		{"guest/agent/a.go", "belljar/hypervisor", "linux", false},
 		{"hypervisor/qemu/a.go", "belljar/guest/wire", "linux", false},
 		{"assets/icons/a.go", "belljar/assets/recipes", "linux", false},
@@ -122,13 +136,13 @@ func ruleFor(pkg string) ([]string, bool) {
 }
 
 func mayImport(pkg, path string, allowed []string) bool {
-	if ours, ok := strings.CutPrefix(path, module+"/"); ok {
-		return slices.ContainsFunc(allowed, func(pattern string) bool { return matches(pattern, ours) })
-	}
 	for library, folder := range confined {
 		if matches(library, path) {
 			return matches(folder, pkg)
 		}
+	}
+	if ours, ok := strings.CutPrefix(path, module+"/"); ok {
+		return slices.ContainsFunc(allowed, func(pattern string) bool { return matches(pattern, ours) })
 	}
 	return path != "C"
 }

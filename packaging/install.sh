@@ -18,12 +18,17 @@ root=${DESTDIR:-}$prefix
 each_file() {
 	"$1" 755 bin/belljar bin/belljar
 	"$1" 755 bin/belljar-tray bin/belljar-tray
+	"$1" 755 bin/belljar-task lib/belljar/belljar-task
 	"$1" 755 "$agent" "lib/belljar/${agent##*/}"
-	"$1" 644 build/belljar.desktop share/applications/belljar.desktop
-	"$1" 644 assets/icons/idle.svg share/icons/hicolor/scalable/apps/belljar.svg
+	if [ "$(uname -s)" = Darwin ]; then
+		"$1" 755 bin/belljar-vz lib/belljar/belljar-vz
+	else
+		"$1" 644 build/belljar.desktop share/applications/belljar.desktop
+		"$1" 644 assets/icons/idle.svg share/icons/hicolor/scalable/apps/belljar.svg
+	fi
 	"$1" 644 LICENSE share/doc/belljar/LICENSE
 }
-put() { install -D -m "$1" "$2" "$root/$3"; }
+put() { (umask 022 && mkdir -p "$root/${3%/*}") && install -m "$1" "$2" "$root/$3"; }
 remove() { rm -f "$root/$3"; }
 
 desktop_entry() {

@@ -10,7 +10,8 @@ import (
 )
 
 // deps runs deps.sh for the group "cli" on a machine that has only the given
-// programs. Its sudo and apt-get do nothing but say how they were called.
+// programs, "Darwin" making it a Mac. Its sudo and apt-get do nothing but say how
+// they were called.
 func deps(t *testing.T, uid string, programs ...string) (string, error) {
 	t.Helper()
 	dir := t.TempDir()
@@ -19,6 +20,10 @@ func deps(t *testing.T, uid string, programs ...string) (string, error) {
 		t.Fatal(err)
 	}
 	for _, name := range programs {
+		if name == "Darwin" {
+			writeFile(t, filepath.Join(dir, "uname"), "#!/bin/sh\necho Darwin")
+			continue
+		}
 		writeFile(t, filepath.Join(dir, name), "#!/bin/sh\necho called "+name+` "$@"`)
 	}
 	cmd := exec.Command("./deps.sh", "cli")
@@ -50,6 +55,16 @@ func TestDepsNamesWhatItCannotInstall(t *testing.T) {
 		if out, err := deps(t, "1000", only); err == nil || !strings.Contains(out, "nodejs npm") || strings.Contains(out, "called") {
 			t.Errorf("with only %s: got %q, %v", only, out, err)
 		}
+	}
+}
+
+func TestDepsInstallsNothingOnAMac(t *testing.T) {
+	if out, err := deps(t, "501", "Darwin", "xcode-select", "npm"); out != "" || err != nil {
+		t.Errorf("a complete Mac: %q, %v", out, err)
+	}
+	out, err := deps(t, "501", "Darwin", "sudo", "apt-get")
+	if err == nil || !strings.Contains(out, "xcode-select --install") || !strings.Contains(out, "brew install node") || strings.Contains(out, "called") {
+		t.Errorf("a bare Mac: %q, %v", out, err)
 	}
 }
 
