@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -41,7 +42,12 @@ func (systemKeychain) set(entry, value string) error {
 	if err := reachKeychain(); err != nil {
 		return err
 	}
-	return keyring.Set(service, entry, value)
+	err := keyring.Set(service, entry, value)
+	if err == nil && runtime.GOOS == "darwin" {
+		// The value is typed into `security -i`, whose status need not be its command's.
+		_, err = keyring.Get(service, entry)
+	}
+	return err
 }
 
 func (systemKeychain) remove(entry string) error {

@@ -52,6 +52,7 @@ func Run(app fyne.App, connect tray.Connector, prepare func(context.Context, *tr
 	desk.SetSystemTrayWindow(app.NewWindow("Belljar"))
 	systray.SetOnTapped(nil)
 	app.Lifecycle().SetOnStarted(func() {
+		fyne.Do(leaveDock)
 		t := tray.New(s, connect)
 		s.do = func(command tray.Command) { t.Do(ctx, command) }
 		prepare(ctx, t)
