@@ -44,11 +44,14 @@ func open(ctx context.Context, d *display, runner *process.Runner, target string
 		return errNoSuchTarget(target)
 	}
 	before := inFront(d)
-	if err := process.Desktop.Start(cmd); err != nil {
-		return err
-	}
 	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	if argv[0] == browser && handOver(argv) {
+		ended <- nil
+	} else if err := process.Desktop.Start(cmd); err != nil {
+		return err
+	} else {
+		go func() { ended <- cmd.Wait() }()
+	}
 	known := filepath.IsAbs(argv[0])
 	patience := time.After(briefPatience)
 	if known {

@@ -79,6 +79,9 @@ func (s *Session) run() error {
 		_ = server.Wait()
 	}()
 	display, err := x11.Open()
+	if err == nil {
+		err = display.AnnounceDesktop()
+	}
 	if err != nil {
 		return err
 	}
@@ -97,11 +100,7 @@ func (s *Session) run() error {
 			s.publish(display, true)
 		}
 	})
-	parts.Go(func() {
-		if poll(ctx, display.HasManager) {
-			keepRunning(ctx, "tint2", "-c", "/etc/belljar/tint2rc")
-		}
-	})
+	parts.Go(func() { keepRunning(ctx, "tint2", "-c", "/etc/belljar/tint2rc") })
 	return watch(display)
 }
 

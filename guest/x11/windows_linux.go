@@ -114,16 +114,21 @@ func (d *Display) place(ctx context.Context, w xproto.Window, fields uint32, c w
 		uint32(c.X), uint32(c.Y), uint32(c.Width), uint32(c.Height))
 }
 
-// HasManager reports whether a window manager is running.
-func (d *Display) HasManager() bool {
-	check := d.numbers(d.root, "_NET_SUPPORTING_WM_CHECK")
-	return len(check) > 0 && len(d.numbers(xproto.Window(check[0]), "_NET_SUPPORTING_WM_CHECK")) > 0
+// AnnounceDesktop says that there is one desktop, as the window manager will. A
+// panel that does not find that sleeps for a second before it looks again.
+func (d *Display) AnnounceDesktop() error {
+	one := []byte{1, 0, 0, 0}
+	return xproto.ChangePropertyChecked(d.conn, xproto.PropModeReplace, d.root, d.atom("_NET_NUMBER_OF_DESKTOPS"), xproto.AtomCardinal, 32, 1, one).Check()
 }
 
 // PanelDrawn reports whether a panel shows more than its background.
 func (d *Display) PanelDrawn() bool {
 	const manyColours = 16
 	_, panels := d.managed()
+	if len(panels) == 0 {
+		// Openbox sees a window that was mapped while it started only with its next event.
+		d.tellManager(d.own, d.atom("_NET_REQUEST_FRAME_EXTENTS"))
+	}
 	return slices.ContainsFunc(panels, func(w xproto.Window) bool {
 		size, _ := xproto.GetGeometry(d.conn, xproto.Drawable(w)).Reply()
 		if size == nil {
