@@ -42,7 +42,7 @@ func (s *Server) registerSandboxes() {
 		verb, summary string
 		do            func(*sandbox.Sandbox, context.Context) error
 	}{
-		{"suspend", "Halt a sandbox, keeping its memory", (*sandbox.Sandbox).Suspend},
+		{"suspend", "Save a sandbox's memory to disk, or else halt it", (*sandbox.Sandbox).Suspend},
 		{"resume", "Wake a suspended sandbox, or start a stopped one", (*sandbox.Sandbox).Resume},
 		{"restart", "Boot a sandbox again, keeping its files", (*sandbox.Sandbox).Restart},
 	} {

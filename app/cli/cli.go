@@ -93,6 +93,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Sandboxes:",
 		a.upCommand(), a.runCommand(), a.lsCommand(), a.showCommand(), a.viewCommand(), a.rmCommand(),
 		a.suspendCommand(), a.resumeCommand(), a.restartCommand(), a.resizeCommand(), a.lifetimeCommand(), a.updateCommand())
+	addGroup(root, "Copies:", a.checkpointCommand(), a.forkCommand(), a.rollbackCommand())
 	addGroup(root, "Starting quickly:", a.poolCommand(), a.templatesCommand())
 	addGroup(root, "The built-in agent:", a.taskCommand(), a.modelKeyCommand())
 	addGroup(root, "Commands and files:",

@@ -66,10 +66,17 @@ func addToProfile(ctx context.Context, c *client.Client, config *settings.Config
 	if r.Network == nil && r.Secrets == nil && r.Folders == nil {
 		return r, nil
 	}
-	p, err := c.Profile(ctx, config.Defaults(r).Profile)
+	if r.From != "" && r.Profile == "" {
+		return addToSource(ctx, c, r)
+	}
+	p, err := grantsBefore(ctx, c, config, r)
 	if err != nil {
 		return r, err
 	}
+	return addGrants(*p, r)
+}
+
+func addGrants(p client.Profile, r client.CreateRequest) (_ client.CreateRequest, err error) {
 	r.Profile, r.Secrets, r.Folders = p.Name, append(p.Secrets, r.Secrets...), withFolders(p.Folders, r.Folders)
 	if r.Network != nil {
 		*r.Network, err = profiles.ChangeNetwork(p.Network, client.NetworkChange{Network: *r.Network})

@@ -59,7 +59,7 @@ func (a *app) changeCommand(cmd *cobra.Command, change changeFunc) *cobra.Comman
 }
 
 func (a *app) suspendCommand() *cobra.Command {
-	return a.changeCommand(&cobra.Command{Use: "suspend [NAME]", Short: "Freeze a sandbox"}, (*client.Client).Suspend)
+	return a.changeCommand(&cobra.Command{Use: "suspend [NAME]", Short: "Save a sandbox to disk and free its memory"}, (*client.Client).Suspend)
 }
 
 func (a *app) resumeCommand() *cobra.Command {

@@ -69,6 +69,8 @@ func (a *app) showCommand() *cobra.Command {
 			{"Image", s.Image + " " + s.ImageDigest},
 			{"Runtime", s.Runtime + " " + s.Accelerator},
 			{"Why", s.RuntimeReason},
+			{"Started", s.Started},
+			{"Copy of", s.From},
 			{"Isolation", isolation(s)},
 			{"Size", fmt.Sprintf("%d CPUs, %d MiB of memory, %d GiB of disk", s.CPUs, s.MemoryMB, s.DiskGB)},
 			{"Screen", fmt.Sprintf("%dx%d", s.Screen.Width, s.Screen.Height)},
@@ -88,6 +90,7 @@ func (a *app) showCommand() *cobra.Command {
 }
 
 func (a *app) printState(s *client.Sandbox) error {
+	a.notice(s.Notice)
 	return a.result(s, "%s is %s.", s.Name, state(s))
 }
 
@@ -122,7 +125,7 @@ func expiry(s *client.Sandbox) string {
 	return strings.Join(when, " or ")
 }
 
-// remark is why a sandbox is stopped, or what it is waiting for.
+// remark is why a sandbox is stopped, what it is waiting for, or its notice.
 func remark(s *client.Sandbox) string {
 	if s.Progress != nil {
 		return fmt.Sprintf("%s (%d%%)", s.Progress.Step, s.Progress.Percent)
@@ -133,7 +136,7 @@ func remark(s *client.Sandbox) string {
 	if s.TakenOver && s.StopReason == "" {
 		return "Taken over: agents wait until you hand it back."
 	}
-	return s.StopReason
+	return strings.TrimSpace(s.StopReason + " " + s.Notice)
 }
 
 func joinLabels(labels map[string]string) string {

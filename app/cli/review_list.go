@@ -30,7 +30,7 @@ func marks(c client.Change) string {
 	for _, mark := range []struct {
 		word string
 		set  bool
-	}{{"refused", c.Refused}, {"protected", c.Protected}, {"conflict", c.Conflict}, {"ignored", c.Ignored}} {
+	}{{"refused", c.Refused}, {"protected", c.Protected}, {"conflict", c.Conflict}, {"ignored", c.Ignored}, {"rolled back", c.RolledBack}} {
 		if mark.set {
 			words = append(words, mark.word)
 		}

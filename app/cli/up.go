@@ -30,10 +30,8 @@ func (a *app) upCommand() *cobra.Command {
 		RunE: withDaemon(func(ctx context.Context, c *client.Client, _ []string) error { return a.up(ctx, c, o) }),
 	}
 	addCreateFlags(cmd, &o.request)
+	addKeepingFlags(cmd, &o.request)
 	f := cmd.Flags()
-	switchFlag(f, &o.request.Persistent, "persistent", "keep its files when the daemon stops")
-	f.Var(optionalFlag("DURATION", &o.request.IdleS, parseSeconds), "idle", "expire after this long unused, or never")
-	addExpiryFlag(cmd, &o.request.OnExpire)
 	f.BoolVar(&o.view, "view", false, "open the viewer, if there is a display")
 	f.BoolVar(&o.reuse, "reuse", false, "if the name is taken, wake that sandbox and leave its settings as they are")
 	f.BoolVar(&o.noWait, "no-wait", false, "return at once, while it starts")
@@ -66,10 +64,21 @@ func addCreateFlags(cmd *cobra.Command, r *client.CreateRequest) {
 	f.Var(valueFlag("DURATION", &r.QueueS, parseSeconds), "queue", "wait this long for memory or disk to come free")
 	f.VarP(pairsFlag(&r.Labels), "label", "l", "add a label; may be repeated")
 	f.VarP(pairsFlag(&r.Env), "env", "e", "set a variable for every program in it; may be repeated")
-	f.BoolVar(&r.Cold, "cold", false, "boot afresh")
+	f.BoolVar(&r.Cold, "cold", false, "boot afresh instead of starting from the warm template")
+	f.StringVar(&r.From, "from", "", "copy this `CHECKPOINT` or sandbox, with its grants as they are now")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("from", fromDaemon(checkpointNames)))
+	f.StringVar(&r.Pool, "pool", "", "take it from this `POOL`")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("pool", fromDaemon(poolNames)))
 	f.BoolVar(&r.Agents, "agents", false, "let agent tokens use it")
 	addGrantFlags(cmd, r)
 	offer(cmd, "image", image.Names()...)
+}
+
+// addKeepingFlags adds the flags for how long a sandbox stays.
+func addKeepingFlags(cmd *cobra.Command, r *client.CreateRequest) {
+	switchFlag(cmd.Flags(), &r.Persistent, "persistent", "keep its files when the daemon stops")
+	cmd.Flags().Var(optionalFlag("DURATION", &r.IdleS, parseSeconds), "idle", "expire after this long unused, or never")
+	addExpiryFlag(cmd, &r.OnExpire)
 }
 
 func addSizeFlags(f *pflag.FlagSet, cpus, memoryMB, diskGB *int) {
@@ -134,20 +143,30 @@ func (a *app) obtain(ctx context.Context, c *client.Client, o upOptions) (*clien
 
 // create outlasts a Ctrl-C, so that no sandbox is made without our learning its ID.
 func create(ctx context.Context, c *client.Client, request client.CreateRequest) (*client.Sandbox, error) {
-	h, err := home.Default()
+	request, err := wholeRequest(ctx, c, request)
 	if err != nil {
-		return nil, err
-	}
-	config, err := settings.Load(h.Config())
-	if err != nil {
-		return nil, err
-	}
-	if request, err = addToProfile(ctx, c, config, request); err != nil {
 		return nil, err
 	}
 	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
-	return c.CreateAsync(ctx, config.Overrides(request))
+	return c.CreateAsync(ctx, request)
+}
+
+// wholeRequest adds to the flags what their profile and this process's environment say.
+func wholeRequest(ctx context.Context, c *client.Client, request client.CreateRequest) (client.CreateRequest, error) {
+	h, err := home.Default()
+	if err != nil {
+		return request, err
+	}
+	config, err := settings.Load(h.Config())
+	if err != nil {
+		return request, err
+	}
+	// What a pool or a source says goes before any default.
+	if request, err = addToProfile(ctx, c, config, request); err != nil || request.Pool != "" || request.From != "" {
+		return request, err
+	}
+	return config.Overrides(request), nil
 }
 
 func (a *app) wake(ctx context.Context, t target, noWait bool) (*client.Sandbox, error) {

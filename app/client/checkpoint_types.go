@@ -2,6 +2,9 @@ package client
 
 import "time"
 
+// CheckpointExtension ends the name of an exported checkpoint.
+const CheckpointExtension = ".checkpoint"
+
 // Checkpoint is a sandbox as it was at one instant.
 type Checkpoint struct {
 	ID          string    `json:"id"`

@@ -42,19 +42,22 @@ const (
 // Change is one thing that a sandbox did to a shared folder, or one of its
 // downloads. The guest chose Path: show it as text.
 type Change struct {
-	Path      string `json:"path" doc:"Starts with the folder's name, or with ~/Downloads."`
-	Kind      string `json:"kind" doc:"added, modified or deleted."`
-	Protected bool   `json:"protected" doc:"It can run by itself, and is applied only when named."`
-	Conflict  bool   `json:"conflict" doc:"It changed on the host too, and is applied only when named."`
-	Ignored   bool   `json:"ignored" doc:"Git ignores it, and it is applied only when named."`
-	Refused   bool   `json:"refused" doc:"It is never applied."`
-	Reason    string `json:"reason,omitempty" doc:"Why it has its marks, in plain words."`
-	Size      int64  `json:"size"`
-	Branch    string `json:"branch,omitempty" doc:"Set if it is the sandbox's commits: the new branch that applying makes."`
+	Path       string `json:"path" doc:"Starts with the folder's name, or with ~/Downloads."`
+	Kind       string `json:"kind" doc:"added, modified or deleted."`
+	Protected  bool   `json:"protected" doc:"It can run by itself, and is applied only when named."`
+	Conflict   bool   `json:"conflict" doc:"It changed on the host too, and is applied only when named."`
+	Ignored    bool   `json:"ignored" doc:"Git ignores it, and it is applied only when named."`
+	Refused    bool   `json:"refused" doc:"It is never applied."`
+	Reason     string `json:"reason,omitempty" doc:"Why it has its marks, in plain words."`
+	Size       int64  `json:"size"`
+	Branch     string `json:"branch,omitempty" doc:"Set if it is the sandbox's commits: the new branch that applying makes."`
+	RolledBack bool   `json:"rolled_back,omitempty" doc:"A rollback took it out of the sandbox, and it is applied only when named."`
 }
 
 // Selected reports whether "apply all" or "save all" takes the change.
-func (c Change) Selected() bool { return !c.Protected && !c.Conflict && !c.Ignored && !c.Refused }
+func (c Change) Selected() bool {
+	return !c.Protected && !c.Conflict && !c.Ignored && !c.Refused && !c.RolledBack
+}
 
 // Changes is what waits for review.
 type Changes struct {

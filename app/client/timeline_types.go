@@ -30,6 +30,7 @@ const (
 	AlertLargeUpload      = "large_upload"
 	AlertProtectedWrite   = "protected_write"
 	AlertForbiddenRequest = "forbidden_request"
+	AlertMemoryPressure   = "memory_pressure"
 )
 
 // The values of TimelineEvent.Action that are not a type of [Action].

@@ -49,6 +49,8 @@ type Holding struct {
 	turn chan struct{}
 	// flushing is true while the guest is about to stop.
 	flushing atomic.Bool
+	// sends is odd during a share or a refresh.
+	sends atomic.Int64
 
 	mu sync.Mutex
 	state
@@ -61,6 +63,8 @@ type state struct {
 	AsOf    time.Time `json:"as_of"`
 	Areas   []*area   `json:"areas"`
 	Applies []*apply  `json:"applies"`
+	// Rollbacks counts those that have set changes aside.
+	Rollbacks int `json:"rollbacks,omitzero"`
 }
 
 // area is a shared folder, or Downloads.
@@ -71,6 +75,10 @@ type area struct {
 	Repos map[string]*repo `json:"repos"`
 	// Trouble is why the last comparison may have missed something.
 	Trouble string `json:"trouble,omitzero"`
+	// Detached says that the guest has no copy of it, after a rollback. Aside is that
+	// rollback's number, if it holds the changes that the guest lost.
+	Detached bool `json:"detached,omitzero"`
+	Aside    int  `json:"aside,omitzero"`
 }
 
 // file is what is known of one path.
@@ -82,6 +90,8 @@ type file struct {
 	Stamp wire.Stamp `json:"stamp,omitzero"`
 	// Dismissed is a version that was saved elsewhere or discarded.
 	Dismissed *item `json:"dismissed,omitzero"`
+	// Aside is the number of the rollback that took this download from the guest.
+	Aside int `json:"aside,omitzero"`
 }
 
 func newArea(shared client.SharedFolder) *area {
@@ -189,17 +199,17 @@ func (h *Holding) area(name string) *area {
 }
 
 // hasPending needs mu.
-func (h *Holding) hasPending() bool {
-	for _, a := range h.Areas {
-		for p, f := range a.Entries {
-			if f.pending(p) {
-				return true
-			}
+func (h *Holding) hasPending() bool { return slices.ContainsFunc(h.Areas, (*area).hasPending) }
+
+func (a *area) hasPending() bool {
+	for p, f := range a.Entries {
+		if f.pending(p) {
+			return true
 		}
-		for _, r := range a.Repos {
-			if len(r.pending()) > 0 {
-				return true
-			}
+	}
+	for _, r := range a.Repos {
+		if len(r.pending()) > 0 {
+			return true
 		}
 	}
 	return false
@@ -227,7 +237,7 @@ func (h *Holding) Folders() client.FolderList {
 	defer h.mu.Unlock()
 	list := client.FolderList{Folders: []client.SharedFolder{}}
 	for _, a := range h.Areas {
-		if !a.isDownloads() {
+		if !a.isDownloads() && !a.Detached {
 			list.Folders = append(list.Folders, a.SharedFolder)
 		}
 	}

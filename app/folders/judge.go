@@ -73,6 +73,9 @@ func (j *judge) newEntry(p string, base, after item) entry {
 	} else if base.Kind == absent {
 		e.Kind = client.ChangeAdded
 	}
+	if e.RolledBack = j.area.Aside+j.area.at(p).Aside > 0; e.RolledBack {
+		e.explain("A rollback took it out of the sandbox.")
+	}
 	return e
 }
 

@@ -22,7 +22,15 @@ func (k *Keeper) Hooks() sandbox.Hooks {
 			grants.Folders, err = k.Admit(grants.Folders)
 			return err
 		},
-		Opened: k.opened, Booted: k.booted, Stopping: k.stopping, Gone: k.gone,
+		Opened: k.opened, Booted: k.booted, Stopping: k.stopping, Gone: k.gone, Settling: k.settling,
+		Copying: func(s *sandbox.Sandbox, dir string) (check func() error, err error) {
+			err = k.With(s.ID(), func(h *Holding) (err error) {
+				check, err = h.writeBaseline(s.ID(), dir)
+				return err
+			})
+			return check, err
+		},
+		Rewinding: func(s *sandbox.Sandbox) error { return k.With(s.ID(), (*Holding).mayRewind) },
 	}
 }
 
@@ -34,6 +42,11 @@ func guestOf(s *sandbox.Sandbox, m *machine.Machine, progress func(client.Progre
 func (k *Keeper) booted(ctx context.Context, s *sandbox.Sandbox, m *machine.Machine) error {
 	return k.withLease(s.ID(), func(l *lease, h *Holding) error {
 		l.unfollow()
+		if s.Start().Copy {
+			if err := k.rewind(ctx, s, h); err != nil {
+				return err
+			}
+		}
 		// The boot's own percentage is near its end, and never goes back.
 		guest := guestOf(s, m, func(p client.Progress) {
 			s.Report(client.Progress{Step: fmt.Sprintf("%s (%d%%)", p.Step, p.Percent/10*10), Percent: 95 + p.Percent/20})
@@ -67,16 +80,27 @@ func (k *Keeper) stopping(s *sandbox.Sandbox, m *machine.Machine) {
 	}
 }
 
+// settling is for a guest that may never run again, if it is deleted while it is saved.
+func (k *Keeper) settling(ctx context.Context, s *sandbox.Sandbox, m *machine.Machine) {
+	if err := k.With(s.ID(), func(h *Holding) error { return h.syncLast(ctx, m.Guest(), "was saved") }); err != nil {
+		k.Log.Warn("cannot hold a sandbox's latest changes", "sandbox", s.ID(), "error", err)
+	}
+}
+
 // Flush is the last Sync before a guest stops.
 func (h *Holding) Flush(link *guestlink.Link) error {
 	h.flushing.Store(true)
 	defer h.flushing.Store(false)
-	failure := h.syncInTime(context.Background(), link)
+	return h.syncLast(context.Background(), link, "stopped")
+}
+
+func (h *Holding) syncLast(ctx context.Context, link *guestlink.Link, before string) error {
+	failure := h.syncInTime(ctx, link)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, a := range h.Areas {
-		if failure != nil && !a.ReadOnly && !a.isDownloads() {
-			a.Trouble = "The last comparison before the sandbox stopped failed. " + inWords(failure)
+		if failure != nil && !a.ReadOnly && !a.isDownloads() && !a.Detached {
+			a.Trouble = "The last comparison before the sandbox " + before + " failed. " + inWords(failure)
 		}
 	}
 	return cmp.Or(h.save(), failure)

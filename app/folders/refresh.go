@@ -24,6 +24,7 @@ func (h *Holding) Refresh(ctx context.Context, guest Guest) (client.FolderList, 
 		return client.FolderList{}, err
 	}
 	defer release()
+	defer h.sending()()
 	if err := h.sync(ctx, guest.Link, everything); err != nil {
 		return client.FolderList{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"belljar/app/client"
@@ -30,6 +31,7 @@ func (h *Holding) Share(ctx context.Context, guest Guest, folder client.Folder) 
 		return client.SharedFolder{}, err
 	}
 	defer release()
+	defer h.sending()()
 	s, err := h.surveyNew(ctx, folder)
 	if err != nil {
 		return client.SharedFolder{}, err
@@ -55,9 +57,11 @@ func (h *Holding) addArea(s *survey, sent []parcel) (client.SharedFolder, error)
 	defer h.mu.Unlock()
 	a := newArea(s.report)
 	a.record(s, sent)
-	h.Areas, h.AsOf = append(h.Areas, a), time.Now().UTC()
+	before := h.Areas
+	others := slices.DeleteFunc(slices.Clone(before), func(other *area) bool { return other.Detached && other.Name == a.Name })
+	h.Areas, h.AsOf = append(others, a), time.Now().UTC()
 	if err := h.save(); err != nil {
-		h.Areas = h.Areas[:len(h.Areas)-1]
+		h.Areas = before
 		return client.SharedFolder{}, err
 	}
 	h.noteCopy("Shared", a)

@@ -76,7 +76,7 @@ func (h *Holding) sync(ctx context.Context, link *guestlink.Link, touched []stri
 	var all []*comparison
 	h.locked(func() {
 		for _, a := range h.Areas {
-			if scope := a.scope(touched); len(scope) > 0 && !a.ReadOnly {
+			if scope := a.scope(touched); len(scope) > 0 && !a.ReadOnly && !a.Detached {
 				all = append(all, &comparison{h: h, area: a, link: link, scope: scope})
 			}
 		}
@@ -291,7 +291,7 @@ func (c *comparison) fetched(e wire.Entry, held item, whole bool) {
 func (c *comparison) merge() {
 	a := c.area
 	for p, f := range a.Entries {
-		if _, there := c.listed[p]; !there && f.guest().Kind != absent && !gitrepo.Internal(p) && c.knows(p) {
+		if _, there := c.listed[p]; !there && f.guest().Kind != absent && f.Aside == 0 && !gitrepo.Internal(p) && c.knows(p) {
 			c.got[p] = version{}
 		}
 	}

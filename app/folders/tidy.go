@@ -48,8 +48,8 @@ func (h *Holding) room(wanted int64) int64 {
 func (h *Holding) sweep() {
 	keep := map[string]bool{}
 	for _, a := range h.Areas {
-		for _, f := range a.Entries {
-			keep[f.guest().Hash] = keep[f.guest().Hash] || f.Now != nil
+		for p, f := range a.Entries {
+			keep[f.guest().Hash] = keep[f.guest().Hash] || f.Now != nil && (a.Aside+f.Aside == 0 || f.pending(p))
 		}
 		for _, r := range a.Repos {
 			keep[r.Export.Hash] = true

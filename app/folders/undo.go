@@ -18,6 +18,8 @@ type apply struct {
 	// Finished is false while its steps are being taken or taken back. One that
 	// is found so at the start is taken back.
 	Finished bool `json:"finished"`
+	// Rewound says that the sandbox has been rolled back since.
+	Rewound bool `json:"rewound,omitzero"`
 }
 
 type storedSteps struct {
@@ -89,7 +91,9 @@ func (h *Holding) takeBack(record *apply, steps []step) (*outcome, error) {
 	o := newOutcome()
 	taken, err := h.take(record.ID, back, o)
 	for _, s := range taken {
-		h.area(s.Area).took(s, s.Base, false)
+		if a := h.area(s.Area); !record.Rewound || a.Aside > 0 {
+			a.took(s, s.Base, false)
+		}
 	}
 	if err != nil {
 		return nil, err

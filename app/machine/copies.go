@@ -27,6 +27,9 @@ func (m *Machine) CanFork() bool {
 	return ok
 }
 
+// Restored reports whether the machine went on from saved memory, which it may share.
+func (m *Machine) Restored() bool { return m.restored }
+
 // PrivateBytes is the host's memory that this machine alone uses, if that is known.
 func (m *Machine) PrivateBytes() (int64, bool) {
 	meter, ok := m.vm.(hypervisor.Meter)

@@ -48,6 +48,7 @@ type Machine struct {
 	imported bool
 
 	hardware hardware
+	restored bool
 
 	paused     atomic.Bool
 	clockWrong atomic.Bool // the watchdog is to set the guest's clock
@@ -57,7 +58,7 @@ type Machine struct {
 
 func newMachine(vm hypervisor.Machine, secret []byte, c Config) *Machine {
 	m := &Machine{vm: vm, link: guestlink.New(vm.Dial, secret), log: c.Log, hardware: c.hardware(), done: make(chan struct{})}
-	m.forgets, m.imported = c.Image.IsSupplied(), c.Image.IsImported()
+	m.forgets, m.imported, m.restored = c.Image.IsSupplied(), c.Image.IsImported(), c.Memory != ""
 	m.link.LimitCalls(cmp.Or(c.MaxCalls, guestlink.MaxCalls))
 	m.mirror = screen.NewMirror(m.link, c.Screen.Width, c.Screen.Height)
 	// The link and the machine end together, whichever is first.

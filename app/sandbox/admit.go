@@ -18,10 +18,17 @@ func (m *Manager) grantsFor(ctx context.Context, order Order, config *settings.C
 		return Grants{}, tokens.OwnerOnly("the field " + field).
 			WithHint("Leave it out. Once the sandbox exists, POST /v1/sandboxes/{ref}/approvals asks the owner for more.")
 	}
+	if order.origin != nil && req.Profile != "" && !order.Caller.Owner {
+		return Grants{}, tokens.OwnerOnly("the field profile together with from").WithHint("Leave it out: a copy gets its source's grants.")
+	}
+	if order.origin != nil && !order.origin.Imported {
+		return m.inherit(ctx, order, config)
+	}
 	p, err := profiles.Choose(config, order.Caller, req.Profile)
 	if err != nil {
 		return Grants{}, err
 	}
+	basis := basisOf(p)
 	if req.Network != nil {
 		p.Network = *req.Network
 	}
@@ -36,6 +43,8 @@ func (m *Manager) grantsFor(ctx context.Context, order Order, config *settings.C
 		return Grants{}, err
 	}
 	grants := Grants{Profile: p.Name, Network: set.Network(), Secrets: profiles.SecretNames(p.Secrets), Folders: p.Folders, Record: req.Record}.clone()
+	grants.Browser.Wanted = p.Remember
+	grants.Basis = basis
 	err = m.admitGrants(ctx, &grants)
 	return grants, err
 }

@@ -20,7 +20,7 @@ type alertGroup struct {
 }
 
 func (s *Sandbox) raise(alert client.TimelineEvent) {
-	suspend := settings.SuspendOnAlert.In(s.m.settings.Latest())
+	suspend := settings.SuspendOnAlert.In(s.m.settings.Latest()) && alert.Alert != client.AlertMemoryPressure
 	s.m.mu.Lock()
 	defer s.m.mu.Unlock()
 	if group := s.alerts[alert.Alert]; group != nil {
@@ -52,7 +52,11 @@ func (s *Sandbox) publishAlerts(group alertGroup) {
 
 // hold suspends the sandbox until Release, or the agent would just resume it.
 func (s *Sandbox) hold(alert client.TimelineEvent) {
-	s.note(func(r *record) { r.Held = true }, func() { s.holding = false })
+	s.note(func(r *record) { r.Held = true }, func() {
+		if s.holding = false; s.interrupt != nil {
+			s.interrupt(fault.New(fault.Cancelled, "Sandbox %s raised an alert meanwhile, and is held for the owner.", s.rec.Name))
+		}
+	})
 	s.noteLife("", "Held for the owner after an alert", alert.Summary)
 	s.turn <- struct{}{}
 	defer s.endTurn()
@@ -73,10 +77,12 @@ func (s *Sandbox) Release() error {
 	if !s.record().Held {
 		return nil
 	}
-	return s.updateAnd(func(r *record) {
-		r.Held = false
-		r.dropSpentLifetime(time.Now())
-	}, func() { s.idle = 0 })
+	return s.updateAnd((*record).release, func() { s.idle = 0 })
+}
+
+func (r *record) release() {
+	r.Held = false
+	r.dropSpentLifetime(time.Now())
 }
 
 // kept reports whether the sandbox is held, or is about to be. It needs m.mu.

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"path/filepath"
 	"time"
 
 	"belljar/app/client"
@@ -30,26 +31,35 @@ func firstStep(c *claim) *client.Progress {
 // boot takes a sandbox that is provisioning to ready, or else to stopped with
 // the reason. It needs the turn.
 func (s *Sandbox) boot(c *claim) error {
-	began := time.Now()
+	began, resuming := time.Now(), s.record().Saved != nil
+	defer s.forgetMemory()
 	r, err := s.startMachine(c)
+	s.opening.abandon()
+	s.opening = nil
 	if err != nil {
 		if s.life.Err() != nil {
 			return s.ended() // Whoever ended it says why, once they have the turn.
 		}
-		s.failed(fault.From(err))
+		if s.record().Saved != nil {
+			s.m.capacity.release(s.id) // It is still suspended, and whole.
+		} else {
+			s.failed(fault.From(err))
+		}
 		return err
 	}
-	s.noteLife(s.asker, "Started", "")
+	s.noteLife(s.asker, map[bool]string{true: "Resumed", false: "Started"}[resuming && s.Start().Memory], "")
 	s.change(func() { s.run, s.phase, s.progress, s.idle = r, client.Ready, nil, 0 })
-	s.log.Info("ready", "after", time.Since(began).Round(time.Millisecond))
+	s.log.Info("ready", "started", r.started, "after", time.Since(began).Round(time.Millisecond))
 	s.m.work.Go(func() { s.watch(r) })
 	return nil
 }
 
 func (s *Sandbox) startMachine(c *claim) (*run, error) {
+	s.setStart(Start{Memory: s.memory != nil, Copy: s.hasOrigin()})
 	if err := s.m.capacity.wait(s.life, c); err != nil {
 		return nil, err
 	}
+	s.m.capacity.makeRoom()
 	config, err := s.m.settings.Current()
 	if err != nil {
 		return nil, err
@@ -58,25 +68,35 @@ func (s *Sandbox) startMachine(c *claim) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	rec := s.record()
-	m, err := s.m.launcher.Boot(s.life, machine.Config{
-		Plan: plan, ID: s.id, Dir: s.dir(), Log: s.log,
-		CPUs: rec.CPUs, MemoryMB: rec.MemoryMB, DiskGB: rec.DiskGB, Env: s.Environment(), Disposable: !rec.Persistent,
-		Screen:      client.Screen{Width: rec.ScreenWidth, Height: rec.ScreenHeight},
-		MaxCalls:    settings.GuestCalls.In(config),
-		BootTimeout: seconds(settings.BootTimeoutS.In(config)),
-		HangTimeout: seconds(settings.HangTimeoutS.In(config)),
-	}, s.Report)
+	wanted := s.m.machineConfig(s.record(), plan, config)
+	wanted.Env = s.Environment()
+	m, err := s.restore(wanted)
+	started := client.StartedSaved
+	if m == nil && err == nil {
+		m, started, err = s.power(wanted)
+	}
 	if err != nil {
 		return nil, err
 	}
 	r := newRun(m)
+	r.started = started
 	s.noteScreen(r)
 	if err := s.afterBoot(r); err != nil {
 		m.Kill()
 		return nil, err
 	}
 	return r, nil
+}
+
+func (m *Manager) machineConfig(rec record, plan machine.Plan, config *settings.Config) machine.Config {
+	return machine.Config{
+		Plan: plan, ID: rec.ID, Dir: filepath.Join(m.dir, rec.ID), Log: m.log.With("sandbox", rec.ID),
+		CPUs: rec.CPUs, MemoryMB: rec.MemoryMB, DiskGB: rec.DiskGB, Disposable: !rec.Persistent,
+		Screen:      client.Screen{Width: rec.ScreenWidth, Height: rec.ScreenHeight},
+		MaxCalls:    settings.GuestCalls.In(config),
+		BootTimeout: seconds(settings.BootTimeoutS.In(config)),
+		HangTimeout: seconds(settings.HangTimeoutS.In(config)),
+	}
 }
 
 // plan pins the image before a disk is made on top of it, and moves on to starting.
@@ -88,7 +108,11 @@ func (s *Sandbox) plan(config *settings.Config) (machine.Plan, error) {
 	return plan, s.updateAnd(func(r *record) {
 		r.Runtime, r.Accelerator, r.HardwareIsolated = plan.Runtime, plan.Accelerator, plan.HardwareIsolated
 		r.OS, r.ImageDigest = plan.OS, plan.Image.Digest
-	}, func() { s.phase = client.Starting })
+	}, func() {
+		if s.rec.Saved == nil { // One that is resumed reads as suspended until it is back.
+			s.phase = client.Starting
+		}
+	})
 }
 
 func planRequest(rec record, config *settings.Config) machine.PlanRequest {
@@ -110,6 +134,7 @@ func (s *Sandbox) Report(p client.Progress) {
 
 // watch turns a machine's own end into the sandbox's stop reason.
 func (s *Sandbox) watch(r *run) {
+	s.count(r)
 	<-r.machine.Done()
 	failure := r.machine.Err()
 	if failure == nil {

@@ -47,6 +47,8 @@ type room struct {
 	// freeMB is the free space on the home's volume less the reserve.
 	freeMB, volumeMB int
 	diskPercent      int
+	// scarce says that the host is about to run out of memory, whoever has it.
+	scarce bool
 }
 
 func (m *Manager) measureHost() (room, error) {
@@ -61,6 +63,7 @@ func (m *Manager) measureHost() (room, error) {
 		memoryMB:    cmp.Or(settings.CapacityMemoryMB.In(config), max(int(memory.Total>>20)-settings.MemoryReserveMB.In(config), 0)),
 		freeMB:      int(volume.Free>>20) - settings.DiskReserveMB.In(config),
 		volumeMB:    int(volume.Total >> 20),
+		scarce:      int(memory.Available>>20) < settings.MemoryReserveMB.In(config)/4,
 		diskPercent: settings.DiskPercent.In(config),
 	}, nil
 }
@@ -97,7 +100,7 @@ func (r room) fits(want, taken size) *fault.Error {
 	return nil
 }
 
-// ledger counts the sandboxes that are booting, running or suspended.
+// ledger counts the sandboxes that are booting, running or paused.
 type ledger struct {
 	measure func() (room, error)
 

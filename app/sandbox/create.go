@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"os"
+	"strings"
 	"time"
 
 	"belljar/app/client"
@@ -21,6 +22,17 @@ type Order struct {
 	Request client.CreateRequest
 	// RetryKey is the Idempotency-Key, if there is one.
 	RetryKey string
+
+	// origin is what Request.From names.
+	origin *origin
+}
+
+// retry returns the digests by which a repeat of the order is known.
+func (o Order) retry() (key, request string) {
+	if o.RetryKey == "" {
+		return "", ""
+	}
+	return digest([]string{o.Caller.ID, o.RetryKey}), digest(tidy(o.Request))
 }
 
 // Create makes a sandbox and returns when it is ready. If that fails, or ctx
@@ -50,11 +62,23 @@ func (m *Manager) CreateAsync(ctx context.Context, order Order) (*Sandbox, error
 
 // place starts a sandbox, or finds the one that an earlier try started.
 func (m *Manager) place(ctx context.Context, order Order) (s *Sandbox, fresh bool, err error) {
+	if strings.TrimSpace(order.Request.From) != "" && order.origin == nil {
+		return m.placeCopy(ctx, order)
+	}
 	config, err := m.settings.Current()
 	if err != nil {
 		return nil, false, err
 	}
 	rec, queue, err := m.describe(ctx, order, config)
+	if err != nil {
+		return nil, false, err
+	}
+	undo, err := m.furnish(ctx, order.origin, rec.ID)
+	defer func() {
+		if !fresh {
+			undo()
+		}
+	}()
 	if err != nil {
 		return nil, false, err
 	}
@@ -64,18 +88,23 @@ func (m *Manager) place(ctx context.Context, order Order) (s *Sandbox, fresh boo
 	if s, err := m.admit(&rec, order.Caller, config); s != nil || err != nil {
 		return s, false, err
 	}
-	claim, err := m.capacity.claim(rec.ID, rec.size(), queue)
+	opening := m.open(&rec, order.Request)
+	claim, err := m.claimFor(rec, order.origin.restores(order.Request) || opening.shares(), queue)
 	if err != nil {
+		opening.abandon()
 		return nil, false, err
 	}
 	s = m.newSandbox(rec, client.Provisioning)
+	s.opening = opening
 	if err := s.makeFolder(); err != nil {
+		opening.abandon()
 		m.capacity.release(rec.ID)
 		return nil, false, err
 	}
 	s.log.Info("created", "name", rec.Name, "by", order.Caller.Name, "persistent", rec.Persistent)
 	s.opened()
 	s.noteLife(order.Caller.Name, "Created as "+rec.Name+" with the profile "+rec.Grants.Profile, "")
+	order.origin.bear(s, order)
 	s.turn <- struct{}{}
 	s.change(func() { m.sandboxes[s.id], s.progress = s, firstStep(claim) })
 	m.work.Go(func() {
@@ -90,10 +119,16 @@ func (m *Manager) describe(ctx context.Context, order Order, config *settings.Co
 	if order.Request.Agents && !order.Caller.Owner {
 		return rec, 0, tokens.OwnerOnly("the field agents").WithHint("Leave it out.")
 	}
+	if order.Request.Pool != "" {
+		return m.describeFromPool(ctx, order, config)
+	}
 	if err := settings.LabelBytes.Check(config, "The size of the Idempotency-Key", len(order.RetryKey)); err != nil {
 		return rec, 0, err
 	}
-	req, err := withDefaults(tidy(order.Request), config)
+	req, err := order.origin.shape(tidy(order.Request))
+	if err == nil {
+		req, err = m.withDefaults(req, config)
+	}
 	if err != nil {
 		return rec, 0, err
 	}
@@ -115,9 +150,8 @@ func (m *Manager) describe(ctx context.Context, order Order, config *settings.Co
 		ScreenWidth: req.Screen.Width, ScreenHeight: req.Screen.Height,
 		Persistent: *req.Persistent, IdleS: *req.IdleS, ExpiresAt: deadline(*req.LifetimeS), OnExpire: req.OnExpire,
 	}
-	if order.RetryKey != "" {
-		rec.RetryKey, rec.Request = digest([]string{order.Caller.ID, order.RetryKey}), digest(tidy(order.Request))
-	}
+	rec.RetryKey, rec.Request = order.retry()
+	order.origin.mark(&rec, req)
 	return rec, seconds(req.QueueS), nil
 }
 
@@ -136,11 +170,11 @@ func (m *Manager) admit(rec *record, caller *tokens.Caller, config *settings.Con
 	if m.closed {
 		return nil, errQuitting
 	}
+	if s, err := m.retry(rec.RetryKey, rec.Request); s != nil || err != nil {
+		return s, err
+	}
 	made := 0
 	for _, s := range m.sandboxes {
-		if rec.RetryKey != "" && s.rec.RetryKey == rec.RetryKey && !s.deleting {
-			return s.retried(rec.Request)
-		}
 		if s.rec.Maker == caller.ID {
 			made++
 		}
@@ -155,6 +189,16 @@ func (m *Manager) admit(rec *record, caller *tokens.Caller, config *settings.Con
 		return nil, settings.Sandboxes.Refusal(config, fault.NoCapacity, "The number of sandboxes").WithHint(hint)
 	case rec.Name == "":
 		rec.Name = m.makeUpName()
+	}
+	return nil, nil
+}
+
+// retry returns the sandbox that an earlier try made, if any. It needs m.mu.
+func (m *Manager) retry(key, request string) (*Sandbox, error) {
+	for _, s := range m.sandboxes {
+		if key != "" && s.rec.RetryKey == key && !s.deleting {
+			return s.retried(request)
+		}
 	}
 	return nil, nil
 }

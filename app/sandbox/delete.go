@@ -69,6 +69,7 @@ func (s *Sandbox) destroy(actor, reason string) {
 	if !s.rec.Failed {
 		s.rec.StopReason = reason
 	}
+	s.rec.Saved = nil
 	s.run, s.phase, s.progress = nil, client.Stopped, nil
 	s.announce(client.EventDeleted)
 	close(s.gone)
@@ -89,10 +90,10 @@ func (s *Sandbox) quit() {
 	}
 	s.turn <- struct{}{}
 	defer s.endTurn()
-	if r := s.running(); r != nil {
+	if r := s.running(); r != nil && !s.saveToQuit(r) {
 		s.shutDown(r, errQuitting)
 	}
-	if s.View().Phase != client.Stopped {
+	if v := s.View(); v.Phase != client.Stopped && !v.Saved {
 		s.stopped(reasonQuit, nil)
 	}
 }

@@ -101,7 +101,7 @@ func (s *Sandbox) suspendIfDue(now time.Time) error {
 	}
 	s.log.Info("expired", "reason", reason)
 	if s.running() != nil {
-		if err := s.pause(); err != nil {
+		if err := s.suspend(); err != nil {
 			return err
 		}
 	}

@@ -14,11 +14,23 @@ type Grants struct {
 	Secrets []string        `json:"secrets,omitempty"`
 	Folders []client.Folder `json:"folders,omitempty"`
 	Record  bool            `json:"record,omitempty"`
+	// Basis stands for what the profile granted when the sandbox was made.
+	Basis string `json:"basis,omitempty"`
 	// Placeholders has an entry for each of Secrets.
 	Placeholders map[string]Placeholder `json:"placeholders,omitempty"`
 	// Refused lists what the owner said no to, by kind of approval. Those of
 	// hosts are rules. They only keep a question from being asked again.
 	Refused map[string][]string `json:"refused,omitempty"`
+	Browser Browser             `json:"browser,omitzero"`
+}
+
+// Browser is how a sandbox stands to the browser's data that its profile remembers.
+type Browser struct {
+	// Wanted is set until its first boot settles whether it gets the data.
+	Wanted bool `json:"wanted,omitempty"`
+	// Holder is its own ID if it holds the data, which is never so for a copy.
+	Holder  string `json:"holder,omitempty"`
+	Warning string `json:"warning,omitempty"`
 }
 
 // Placeholder is what a guest holds in place of a secret.

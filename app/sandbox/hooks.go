@@ -8,6 +8,7 @@ import (
 
 	"belljar/app/actions"
 	"belljar/app/client"
+	"belljar/app/home"
 	"belljar/app/machine"
 )
 
@@ -24,12 +25,25 @@ type Hooks struct {
 	// it yet. Its context is the sandbox's. An error kills the machine and
 	// becomes the stop reason. Sandbox.Start says what the guest began from.
 	Booted func(context.Context, *Sandbox, *machine.Machine) error
+	// Suspending runs before a suspend, unless an alert caused that. The guest
+	// runs, and no caller is using it.
+	Suspending func(*Sandbox, *machine.Machine)
 	// Resumed runs when a suspended guest runs again, before anybody can use it.
 	Resumed func(context.Context, *Sandbox)
 	// Stopping runs before every stop that was asked for: a restart, a resize, a
-	// delete, an expiry or a quit. The guest runs, and no caller is using it. The
+	// rollback, a delete, an expiry or a quit, unless the sandbox is or gets saved
+	// to disk. The guest runs, and no caller is using it. The
 	// sandbox's context may have ended. It cannot prevent the stop.
 	Stopping func(*Sandbox, *machine.Machine)
+	// Settling runs before a checkpoint or a suspend, to catch up with a guest that
+	// runs. It must return when its context ends.
+	Settling func(context.Context, *Sandbox, *machine.Machine)
+	// Copying writes into a checkpoint's folder what a copy's Booted must know, which
+	// finds it in Sandbox.Origin. Its check runs once the guest has been copied, and
+	// fails the checkpoint if what it wrote no longer holds.
+	Copying func(s *Sandbox, dir string) (check func() error, err error)
+	// Rewinding may refuse a rollback, before anything has changed.
+	Rewinding func(*Sandbox) error
 	// Gone is called once a sandbox is deleted, after its last lifecycle note.
 	Gone func(*Sandbox)
 	// Noted gets whatever is passed to Note, from any goroutine.
@@ -59,6 +73,9 @@ func (s *Sandbox) opened() {
 // afterBoot needs the turn.
 func (s *Sandbox) afterBoot(r *run) error {
 	r.input = actions.NewDriver(r.guest, r.screen)
+	if err := s.recall(r); err != nil {
+		return err
+	}
 	for _, h := range s.m.hooks {
 		if h.Booted == nil {
 			continue
@@ -67,7 +84,54 @@ func (s *Sandbox) afterBoot(r *run) error {
 			return err
 		}
 	}
+	if s.Start().Copy {
+		if err := home.RemoveAll(s.Origin()); err != nil {
+			return home.WriteFailure(err)
+		}
+	}
 	return s.ended()
+}
+
+// settle needs the turn, and a guest that runs.
+func (s *Sandbox) settle(ctx context.Context, r *run) {
+	for _, h := range slices.Backward(s.m.hooks) {
+		if h.Settling != nil {
+			h.Settling(ctx, s, r.machine)
+		}
+	}
+	if !r.machine.CanSave() { // Saving does it by itself.
+		s.flush(ctx, r)
+	}
+}
+
+// flush has the guest write its files out, if it will.
+func (s *Sandbox) flush(ctx context.Context, r *run) {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	if err := r.machine.Flush(ctx); err != nil {
+		s.log.Warn("the guest did not write its files out", "error", err)
+	}
+}
+
+func (s *Sandbox) mayRewind() error {
+	for _, h := range s.m.hooks {
+		if h.Rewinding == nil {
+			continue
+		}
+		if err := h.Rewinding(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// beforeSuspend needs the turn.
+func (s *Sandbox) beforeSuspend(r *run) {
+	for _, h := range s.m.hooks {
+		if h.Suspending != nil && !s.record().Held {
+			h.Suspending(s, r.machine)
+		}
+	}
 }
 
 func (s *Sandbox) wake(ctx context.Context, r *run) error {

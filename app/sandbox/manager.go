@@ -13,12 +13,14 @@ import (
 	"slices"
 	"sync"
 
+	"belljar/app/checkpoint"
 	"belljar/app/client"
 	"belljar/app/events"
 	"belljar/app/fault"
 	"belljar/app/home"
 	"belljar/app/machine"
 	"belljar/app/settings"
+	"belljar/app/warm"
 )
 
 // Options are what a Manager works with.
@@ -30,17 +32,30 @@ type Options struct {
 	Events   *events.Bus
 	Log      *slog.Logger
 	Hooks    []Hooks
+	// Checkpoints is the folder that holds the checkpoints.
+	Checkpoints string
+	// Templates may be nil, and every sandbox then boots afresh. Pools is the file that stores the pools.
+	Templates *warm.Store
+	Pools     string
 }
 
 // Manager holds the sandboxes of one home.
 type Manager struct {
-	dir      string
-	launcher *machine.Launcher
-	settings *settings.Source
-	events   *events.Bus
-	log      *slog.Logger
-	hooks    []Hooks
-	capacity *ledger
+	dir       string
+	launcher  *machine.Launcher
+	settings  *settings.Source
+	events    *events.Bus
+	log       *slog.Logger
+	hooks     []Hooks
+	capacity  *ledger
+	templates *warm.Store
+	stock     *stock
+
+	checkpoints *checkpoint.Store
+	sources     *sources
+	// checkpointing lists one checkpoint at a time, so that its limits hold. It is taken before a sandbox's saving.
+	checkpointing sync.Mutex
+
 	// warnings name the folders that could not be read at the start.
 	warnings []string
 
@@ -61,19 +76,28 @@ type Manager struct {
 var errQuitting = fault.New(fault.Unavailable, "Belljar is quitting.").WithHint("Start it again with `belljar up` or `belljar serve`.")
 
 // Open clears away what an earlier daemon left behind, and lists its persistent
-// sandboxes as stopped.
+// sandboxes as suspended or stopped.
 func Open(ctx context.Context, options Options) (*Manager, error) {
 	m := &Manager{
 		dir: options.Dir, launcher: options.Launcher, settings: options.Settings, events: options.Events, log: options.Log,
 		hooks: options.Hooks, sandboxes: map[string]*Sandbox{},
 	}
 	m.capacity = newLedger(m.measureHost)
+	m.templates, m.stock = options.Templates, newStock(options.Pools)
 	if err := os.MkdirAll(m.dir, 0o700); err != nil {
 		return nil, err
 	}
 	// A leftover machine must not be writing a disk that a new one boots from.
 	if err := m.launcher.Reap(ctx); err != nil {
 		return nil, fmt.Errorf("stopping the machines of an earlier daemon: %w", err)
+	}
+	var err error
+	if m.checkpoints, err = checkpoint.Open(options.Checkpoints); err != nil {
+		return nil, err
+	}
+	m.sources = openSources(filepath.Join(options.Checkpoints, "sources"), m.checkpoints, m.log)
+	if err := m.finishRollbacks(); err != nil {
+		return nil, err
 	}
 	entries, err := os.ReadDir(m.dir)
 	if err != nil {
@@ -84,14 +108,21 @@ func Open(ctx context.Context, options Options) (*Manager, error) {
 			m.adopt(entry.Name())
 		}
 	}
+	if m.templates != nil {
+		m.openPools()
+		m.work.Go(m.pruneTemplates)
+	}
 	clock, stop := context.WithCancel(context.Background())
 	m.stopClock = stop
 	m.work.Go(func() { m.keepTime(clock) })
+	m.work.Go(func() { m.watchPressure(clock) })
 	return m, nil
 }
 
+func (m *Manager) dirOf(id string) string { return filepath.Join(m.dir, id) }
+
 func (m *Manager) adopt(id string) {
-	dir := filepath.Join(m.dir, id)
+	dir := m.dirOf(id)
 	rec, err := readRecord(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -104,10 +135,17 @@ func (m *Manager) adopt(id string) {
 	case err != nil:
 		m.warn(id, "is left as it is", err, "Restore its "+recordFile+", or delete the folder.")
 	default:
-		if rec.StopReason == "" {
+		phase := client.Stopped
+		if rec.Saved != nil {
+			phase = client.Ready
+		} else if rec.StopReason == "" {
 			rec.StopReason, rec.Failed = reasonDaemonDied, true
 		}
-		s := m.newSandbox(rec, client.Stopped)
+		s := m.newSandbox(rec, phase)
+		s.dropStaleMemory()
+		if err := m.sources.follow(rec); err != nil {
+			s.log.Error("cannot store the grants for its checkpoints", "error", err)
+		}
 		s.opened()
 		m.sandboxes[id] = s
 	}
@@ -134,12 +172,15 @@ func (m *Manager) Doctor(ctx context.Context) ([]client.Runtime, error) {
 	return m.launcher.Doctor(ctx, policy(config)), nil
 }
 
+// Checks lists what the runtimes need of this computer.
+func (m *Manager) Checks(ctx context.Context) []client.Check { return m.launcher.Checks(ctx) }
+
 func policy(config *settings.Config) machine.Policy {
 	return machine.Policy{Accelerator: settings.Accelerator.In(config), RequireIsolation: settings.RequireIsolation.In(config)}
 }
 
-// Close shuts persistent sandboxes down cleanly and deletes the others. Every
-// call returns when that is done.
+// Close suspends persistent sandboxes, or shuts them down, and deletes the others.
+// Every call returns when that is done.
 func (m *Manager) Close() {
 	m.closeOnce.Do(func() {
 		m.creating.Lock()
@@ -150,6 +191,7 @@ func (m *Manager) Close() {
 		m.creating.Unlock()
 
 		m.stopClock()
+		m.stock.close()
 		var closing sync.WaitGroup
 		for _, s := range all {
 			closing.Go(s.quit)

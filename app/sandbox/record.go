@@ -57,6 +57,13 @@ type record struct {
 	Held bool `json:"held,omitempty"`
 	// TakenOver is set while the owner drives and agents are shut out.
 	TakenOver bool `json:"taken_over,omitempty"`
+
+	// From is the name of what it was forked from, and FromCheckpoint that checkpoint's ID.
+	From           string `json:"from,omitempty"`
+	FromCheckpoint string `json:"from_checkpoint,omitempty"`
+	Notice         string `json:"notice,omitempty"`
+	// Saved is set while its folder holds memory that goes with the disk as it is.
+	Saved *guestState `json:"saved,omitempty"`
 }
 
 func (r record) size() size { return size{memoryMB: r.MemoryMB, diskGB: r.DiskGB} }
@@ -72,11 +79,13 @@ func readRecord(dir string) (record, error) {
 	return r, nil
 }
 
-func (s *Sandbox) write(r record) error {
-	if !r.Persistent {
-		return nil
+func (s *Sandbox) write(r record) error { return s.writeIn(s.dir(), r) }
+
+func (s *Sandbox) writeIn(dir string, r record) error {
+	if err := s.m.sources.follow(r); err != nil || !r.Persistent {
+		return err
 	}
-	if err := home.WriteJSON(filepath.Join(s.dir(), recordFile), r); err != nil {
+	if err := home.WriteJSON(filepath.Join(dir, recordFile), r); err != nil {
 		return home.WriteFailure(err)
 	}
 	return nil

@@ -19,7 +19,7 @@ type Reservation struct {
 
 // Reserve fails with no_capacity unless there is room beside all sandboxes and
 // reservations. When the room is needed, the reservation is released and giveUp
-// is called once, from another goroutine, to end the machine.
+// is called once, by whoever needs it, to end the machine.
 func (m *Manager) Reserve(memoryMB, diskGB int, giveUp func()) (*Reservation, error) {
 	return m.capacity.reserve(size{memoryMB, diskGB}, giveUp)
 }
@@ -82,12 +82,15 @@ func (l *ledger) giveUpNewest() bool {
 	return true
 }
 
-// remeasure brings the reservations that count private memory up to date.
-func (l *ledger) remeasure() {
+// remeasure brings the reservations that count private memory up to date, and
+// reports whether there are any reservations at all.
+func (l *ledger) remeasure() bool {
 	l.mu.Lock()
+	some := len(l.reserved) > 0
 	reserved := slices.DeleteFunc(slices.Clone(l.reserved), func(r *Reservation) bool { return r.private == nil })
 	l.mu.Unlock()
 	for _, r := range reserved {
 		r.CountPrivate(r.private)
 	}
+	return some
 }

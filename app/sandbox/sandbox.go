@@ -6,7 +6,6 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,6 +33,10 @@ type Sandbox struct {
 	turn chan struct{}
 	// asker is who asked for that change, if anybody did. The turn guards it.
 	asker string
+	// opening is set from its creation until its first machine starts. The turn guards it.
+	opening *opening
+	// memory is what the next boot goes on from, if anything. The turn guards it.
+	memory *memory
 	// saving orders changes to the record. It is taken before m.mu.
 	saving sync.Mutex
 	// marking orders the starts and ends of takeovers. It is taken before saving.
@@ -45,7 +48,7 @@ type Sandbox struct {
 	rec      record
 	phase    client.Phase
 	progress *client.Progress
-	run      *run // nil unless the phase is ready
+	run      *run // nil unless the phase is ready, and then too while it is saved to disk
 	start    Start
 	// failure is why it stopped, if nobody asked it to.
 	failure  *fault.Error
@@ -54,6 +57,8 @@ type Sandbox struct {
 	deleting bool
 	expiring bool
 	idle     time.Duration
+	// interrupt ends the save or checkpoint that is under way, if any.
+	interrupt context.CancelCauseFunc
 	// open ends when the sandbox is closed to agents other than its maker.
 	open      context.Context
 	closeOpen context.CancelCauseFunc
@@ -98,7 +103,7 @@ func (s *Sandbox) Watch() (client.Sandbox, <-chan struct{}) {
 	return s.view(), s.changed
 }
 
-func (s *Sandbox) dir() string { return filepath.Join(s.m.dir, s.id) }
+func (s *Sandbox) dir() string { return s.m.dirOf(s.id) }
 
 func (s *Sandbox) record() record {
 	s.m.mu.Lock()
@@ -122,10 +127,18 @@ func (s *Sandbox) view() client.Sandbox {
 		Secrets: append([]string{}, g.Secrets...), Folders: append([]client.Folder{}, g.Folders...),
 		Refused: append([]string{}, g.Refused[client.ApprovalHost]...), Held: r.Held, Warnings: profiles.Warnings(g.Network, g.Secrets, g.Folders),
 	}
+	if v.Remember = g.Browser.Holder == r.ID; g.Browser.Warning != "" {
+		v.Warnings = append(v.Warnings, g.Browser.Warning)
+	}
 	maps.Copy(v.Labels, r.Labels)
 	if s.run != nil {
-		v.Suspended = s.run.suspended
+		v.Suspended, v.Started = s.run.suspended, s.run.started
 		v.Capabilities = append(v.Capabilities, s.run.machine.Capabilities()...)
+	} else {
+		v.Suspended = s.phase == client.Ready
+	}
+	if v.From, v.Notice, v.Saved = r.From, r.Notice, r.Saved != nil; v.Saved {
+		v.Capabilities = append(v.Capabilities, r.Saved.Capabilities...)
 	}
 	if s.phase == client.Stopped {
 		v.StopReason, v.Failed = r.StopReason, r.Failed

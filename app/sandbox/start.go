@@ -11,6 +11,12 @@ type Start struct {
 	Copy bool
 }
 
+func (s *Sandbox) setStart(start Start) {
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	s.start = start
+}
+
 // Start says what the latest boot began from. It is set before the Booted hooks run.
 func (s *Sandbox) Start() Start {
 	s.m.mu.Lock()

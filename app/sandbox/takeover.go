@@ -51,9 +51,13 @@ func (s *Sandbox) followTakeover() {
 		s.untaken, s.take = context.WithCancelCause(context.Background())
 	}
 	if s.rec.TakenOver {
-		s.take(fault.New(fault.TakenOver, "The owner has taken over sandbox %s.", s.rec.Name).
-			WithHint("Wait until its taken_over is false, then look at the screen again."))
+		s.take(takenOverError(s.rec.Name))
 	}
+}
+
+func takenOverError(name string) error {
+	return fault.New(fault.TakenOver, "The owner has taken over sandbox %s.", name).
+		WithHint("Wait until its taken_over is false, then look at the screen again.")
 }
 
 // TakeOver shuts agents out until HandBack, across restarts of the guest and of
@@ -91,9 +95,10 @@ func (s *Sandbox) HandBack(ctx context.Context, actor string) error {
 }
 
 // setDriver does not wait out a boot, after which nothing of an agent's runs.
+// It does wait out a restore, which brings agents' commands back.
 func (s *Sandbox) setDriver(ctx context.Context, actor string, taken bool, step func(*run) error) error {
 	if s.booting() {
-		if s.markTakenOver(actor, taken); s.booting() {
+		if s.markTakenOver(actor, taken); s.booting() && !s.Start().Memory {
 			return nil
 		}
 	}

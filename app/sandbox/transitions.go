@@ -14,11 +14,30 @@ const (
 	controlTimeout = 30 * time.Second
 	// shutdownTimeout is how long a guest has to write its files out.
 	shutdownTimeout = 30 * time.Second
+	// flushTimeout is how long one that is copied or rolled back has for it.
+	flushTimeout = 10 * time.Second
 )
 
 // transition waits for the turn and runs step. Once begun, step runs to its end
 // even if ctx ends, so a client that goes never leaves a sandbox half changed.
 func (s *Sandbox) transition(ctx context.Context, step func() error) error {
+	if err := s.takeTurn(ctx); err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	s.m.work.Go(func() {
+		defer s.endTurn()
+		done <- step()
+	})
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (s *Sandbox) takeTurn(ctx context.Context) error {
 	select {
 	case s.turn <- struct{}{}:
 	case <-s.life.Done():
@@ -32,17 +51,7 @@ func (s *Sandbox) transition(ctx context.Context, step func() error) error {
 	}
 	s.touch()
 	s.asker = actorOf(ctx)
-	done := make(chan error, 1)
-	s.m.work.Go(func() {
-		defer s.endTurn()
-		done <- step()
-	})
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return nil
 }
 
 func (s *Sandbox) endTurn() {
@@ -63,9 +72,7 @@ func (s *Sandbox) booting() bool {
 	return s.life.Err() == nil && (phase == client.Provisioning || phase == client.Starting)
 }
 
-// Suspend halts the guest's processors. Its memory stays in use.
-func (s *Sandbox) Suspend(ctx context.Context) error { return s.unlessBooting(ctx, s.pause) }
-
+// pause halts the guest's processors at once. Its memory stays in use.
 func (s *Sandbox) pause() error {
 	r, v := s.running(), s.View()
 	switch {
@@ -75,9 +82,10 @@ func (s *Sandbox) pause() error {
 		return nil
 	}
 	s.m.mu.Lock()
-	r.endUses(fault.New(fault.NotReady, "Sandbox %s is suspended.", v.Name).WithHint("`belljar resume %s` wakes it.", v.Name))
+	r.endUses(suspendedError(v.Name))
 	s.m.mu.Unlock()
 	r.drain()
+	s.beforeSuspend(r)
 	return s.control(r, r.machine.Pause, true)
 }
 
@@ -98,6 +106,7 @@ func (s *Sandbox) control(r *run, do func(context.Context) error, suspended bool
 	case err == nil:
 		s.log.Info("changed", "suspended", suspended)
 		s.noteLife(s.asker, map[bool]string{true: "Suspended", false: "Resumed"}[suspended], "")
+		s.notice("")
 	case s.life.Err() != nil:
 		return s.ended()
 	case ctx.Err() != nil:
@@ -120,6 +129,8 @@ func (r *run) over() bool {
 func (s *Sandbox) Resume(ctx context.Context) error {
 	return s.transition(ctx, func() error {
 		switch r := s.running(); {
+		case s.record().Saved != nil:
+			return s.resumeSaved()
 		case r == nil || r.over():
 			return s.reboot(s.record())
 		case s.record().Held:
@@ -131,7 +142,7 @@ func (s *Sandbox) Resume(ctx context.Context) error {
 	})
 }
 
-// Restart shuts the guest down and boots it from the same disk.
+// Restart shuts the guest down, or drops its saved memory, and boots it from the same disk.
 func (s *Sandbox) Restart(ctx context.Context) error {
 	return s.unlessBooting(ctx, func() error { return s.reboot(s.record()) })
 }
@@ -152,7 +163,7 @@ func (s *Sandbox) Resize(ctx context.Context, req client.ResizeRequest) error {
 				WithHint("For a smaller disk, make a new sandbox.")
 		case next.CPUs == old.CPUs && next.size() == old.size():
 			return nil
-		case s.running() != nil:
+		case s.running() != nil || old.Saved != nil:
 			return s.reboot(next)
 		}
 		// A disk cannot shrink again, so a size that could never boot is not saved.
@@ -180,7 +191,7 @@ func (s *Sandbox) reboot(next record) error {
 		return err
 	}
 	r, had := s.running(), s.record().size()
-	if r != nil {
+	if r != nil || next.Saved != nil {
 		if _, err := s.m.launcher.Plan(s.life, planRequest(next, config), func(client.Progress) {}); err != nil {
 			return err
 		}
@@ -191,7 +202,7 @@ func (s *Sandbox) reboot(next record) error {
 	}
 	err = s.updateAnd(func(rec *record) {
 		next.giveSize(rec)
-		rec.StopReason, rec.Failed = "", false
+		rec.StopReason, rec.Failed, rec.Saved, rec.Notice = "", false, nil, ""
 	}, func() {
 		s.run, s.failure = nil, nil
 		s.phase, s.progress = client.Provisioning, firstStep(claim)

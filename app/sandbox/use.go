@@ -21,6 +21,8 @@ type run struct {
 	screen  *screen.Mirror
 	input   *actions.Driver
 	uses    atomic.Int64
+	// started is how the machine started.
+	started string
 	// pasted is set while the clipboard may hold text from a takeover.
 	pasted atomic.Bool
 	// takeoverOwed is set while the guest may not know who drives. The turn guards it.
@@ -109,6 +111,8 @@ func (s *Sandbox) notUsable() error {
 		return s.ended()
 	case s.run != nil:
 		return context.Cause(s.run.usable)
+	case s.phase == client.Ready:
+		return suspendedError(s.rec.Name)
 	case s.phase == client.Stopped:
 		return stoppedError(s.rec.Name, s.rec.StopReason, s.failure != nil)
 	}

@@ -16,6 +16,7 @@ const maxDiskGB = 16<<10 - 1
 // tidy drops the case and spaces that make no difference to a request.
 func tidy(req client.CreateRequest) client.CreateRequest {
 	req.Name, req.Image = strings.TrimSpace(req.Name), strings.TrimSpace(req.Image)
+	req.From = strings.TrimSpace(req.From)
 	req.On, req.Runtime, req.OnExpire = keyword(req.On), keyword(req.Runtime), keyword(req.OnExpire)
 	// A registry's tags have case; the names of images do not.
 	if validName.MatchString(req.Image) {

@@ -31,6 +31,7 @@ var alertTitles = map[string]string{
 	client.AlertLargeUpload:      "is uploading a lot of data",
 	client.AlertProtectedWrite:   "tried to change a file that can run by itself",
 	client.AlertForbiddenRequest: "has an agent that tried something only you may do",
+	client.AlertMemoryPressure:   "was suspended, as memory ran short",
 }
 
 // mostAlerts bounds the list; the timeline keeps them all.

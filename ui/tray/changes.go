@@ -151,6 +151,9 @@ func marks(c client.Change) string {
 	if c.Conflict {
 		words = append(words, "Conflict")
 	}
+	if c.RolledBack {
+		words = append(words, "Rolled back")
+	}
 	return strings.Join(words, ", ")
 }
 

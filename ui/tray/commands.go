@@ -12,7 +12,7 @@ import (
 const (
 	// answerTimeout bounds the calls that the daemon answers at once.
 	answerTimeout = 15 * time.Second
-	// quitTimeout leaves time for persistent sandboxes to shut down cleanly.
+	// quitTimeout leaves time for persistent sandboxes to be saved or shut down.
 	quitTimeout = 2 * time.Minute
 )
 
@@ -38,8 +38,14 @@ func (t *Tray) do(ctx context.Context, command Command) (failureTitle string, er
 		return "No sandbox was made", t.create(ctx, client.CreateRequest{})
 	case CreateWith, Share:
 		return "The window could not be opened", t.setUp(ctx, command)
+	case ConnectAgent:
+		return "The window could not be opened", t.connectAgent(ctx)
 	case ReviewChanges:
 		t.review(ctx, command)
+	case RunTask:
+		return "The window could not be opened", t.newTask(ctx)
+	case Forget:
+		return "The sign-ins were not forgotten", t.forget(ctx, command)
 	case ShowRequests:
 		t.approvals.raise()
 	case ShowAlerts:
@@ -52,8 +58,14 @@ func (t *Tray) do(ctx context.Context, command Command) (failureTitle string, er
 		return "The sandbox was not suspended", t.change(ctx, command, (*client.Client).Suspend)
 	case Resume:
 		return "The sandbox was not resumed", t.change(ctx, command, (*client.Client).Resume)
+	case Checkpoint:
+		return "No checkpoint was taken", t.checkpoint(ctx, command)
+	case RollBack:
+		return "The sandbox was not rolled back", t.rollBack(ctx, command)
 	case Delete:
 		return "The sandbox was not deleted", t.delete(ctx, command)
+	case SetUpMac, CreateMac:
+		return "That did not work", t.macOS(ctx, command.Verb)
 	case SetUpHost:
 		return setupFailed, t.setUpHost(ctx, firstRuntime)
 	case Quit:

@@ -18,6 +18,14 @@ type Dialog struct {
 	Confirm string
 	// Link, if set, is offered for copying.
 	Link string
+	// Selection, if set, is offered below the text.
+	Selection *Selection
+}
+
+// Selection is one of several options. The shell sets Picked before it answers.
+type Selection struct {
+	Options []string
+	Picked  int
 }
 
 func failure(title string, err error) Dialog {
@@ -45,6 +53,7 @@ func quitQuestion(sandboxes []client.Sandbox) (Dialog, bool) {
 		switch {
 		case !s.Persistent:
 			deleted = append(deleted, oneLine(s.Name))
+		case slices.Contains(s.Capabilities, "save"): // It comes back with its windows open.
 		case s.Phase != client.Stopped:
 			stopped = append(stopped, oneLine(s.Name))
 		}

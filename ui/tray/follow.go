@@ -65,8 +65,11 @@ func (t *Tray) list(ctx context.Context, c *client.Client) error {
 	if err != nil {
 		return err
 	}
+	remembering := listRemembering(ctx, c)
+	checkpointed := listCheckpointed(ctx, c)
 	t.update(func(s *state) {
-		s.connected, s.sandboxes, s.problems = true, list.Sandboxes, list.Warnings
+		s.checkpointed = checkpointed
+		s.connected, s.sandboxes, s.problems, s.remembering = true, list.Sandboxes, list.Warnings, remembering
 		s.requests = len(groupRequests(approvals.Approvals, nil, nil))
 	})
 	t.approvals.set(ctx, approvals.Approvals, list.Sandboxes)

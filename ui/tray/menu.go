@@ -36,7 +36,14 @@ const (
 	Timeline      Verb = "timeline"
 	ShowRequests  Verb = "requests"
 	ShowAlerts    Verb = "alerts"
+	ConnectAgent  Verb = "connect"
 	SetUpHost     Verb = "set-up-host"
+	SetUpMac      Verb = "set-up-macos"
+	CreateMac     Verb = "create-macos"
+	RunTask       Verb = "run-task"
+	Checkpoint    Verb = "checkpoint"
+	RollBack      Verb = "roll-back"
+	Forget        Verb = "forget" // its Sandbox is a profile's name
 )
 
 // Command is a verb, and the ID of the sandbox if it applies to one.
@@ -74,17 +81,23 @@ type state struct {
 	// past are the deleted sandboxes whose changes wait for review.
 	past        []client.PastSandbox
 	pastProblem string
+	// remembering are the profiles that keep a browser's data.
+	remembering []string
+	// checkpointed are the IDs of the sandboxes that have a checkpoint.
+	checkpointed []string
 	// requests and alerts count what their windows would list.
 	requests, alerts int
 	// pending holds the commands that are under way.
 	pending     map[Command]bool
 	offersSetup bool
+	offersMacOS bool
 }
 
 func (s *state) starting() bool { return s.pending[Command{Verb: Start}] }
 
 func (s *state) menu() Menu {
-	items := []Item{s.unlessPending("New sandbox", Command{Verb: Create}), {Label: "New sandbox with options…", Command: Command{Verb: CreateWith}}, {}}
+	items := []Item{s.unlessPending("New sandbox", Command{Verb: Create}), {Label: "New sandbox with options…", Command: Command{Verb: CreateWith}},
+		{Label: "Run a task…", Command: Command{Verb: RunTask}}, {Label: "Connect an agent…", Command: Command{Verb: ConnectAgent}}, {}}
 	if s.requests > 0 {
 		items = append(items, Item{Label: fmt.Sprintf("Requests waiting for you (%d)…", s.requests), Command: Command{Verb: ShowRequests}})
 	}
@@ -99,6 +112,10 @@ func (s *state) menu() Menu {
 		items = append(items, s.sandboxItems(sandbox)...)
 	}
 	items = append(items, s.pastItems()...)
+	items = append(items, s.forgetItems()...)
+	if s.offersMacOS {
+		items = append(items, Item{Label: "New macOS sandbox", Command: Command{Verb: CreateMac}}, Item{Label: "Set up macOS…", Command: Command{Verb: SetUpMac}})
+	}
 	if s.offersSetup {
 		items = append(items, s.unlessPending("Set up Windows…", Command{Verb: SetUpHost}))
 	}
@@ -165,6 +182,7 @@ func (s *state) sandboxItems(sandbox client.Sandbox) []Item {
 	}
 	items := []Item{action(s.heading(sandbox), View)}
 	items = append(items, notes(sandbox.StopReason)...)
+	items = append(items, notes(sandbox.Notice)...)
 	for _, warning := range sandbox.Warnings {
 		items = append(items, notes("Warning: "+warning)...)
 	}
@@ -175,6 +193,7 @@ func (s *state) sandboxItems(sandbox client.Sandbox) []Item {
 		items = append(items, Item{Label: "Share a folder…"})
 	}
 	items = append(items, action("Review changes…", ReviewChanges))
+	items = append(items, s.checkpointItems(sandbox, action)...)
 	switch {
 	case sandbox.Suspended, sandbox.Phase == client.Stopped:
 		items = append(items, action("Resume", Resume))

@@ -2,6 +2,7 @@ package fyneshell
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"fyne.io/fyne/v2"
@@ -28,7 +29,7 @@ func showDialog(app fyne.App, dialog tray.Dialog, answer func(yes bool)) fyne.Wi
 	for _, button := range dialogButtons(app, window, dialog, answer) {
 		buttons.Add(button)
 	}
-	content := container.NewPadded(container.NewVBox(title, text, dialogDetails(dialog.Details), layout.NewSpacer(), container.NewPadded(buttons)))
+	content := container.NewPadded(container.NewVBox(title, text, dialogChoice(dialog.Selection), dialogDetails(dialog.Details), layout.NewSpacer(), container.NewPadded(buttons)))
 	window.SetContent(content)
 
 	// Wrapped text knows its height only once it has its width.
@@ -38,6 +39,19 @@ func showDialog(app fyne.App, dialog tray.Dialog, answer func(yes bool)) fyne.Wi
 	window.CenterOnScreen()
 	window.Show()
 	return window
+}
+
+// dialogChoice shows every option at once, as a drop-down list could not leave so small a window.
+func dialogChoice(choice *tray.Selection) fyne.CanvasObject {
+	const mostHeight = 200
+	if choice == nil {
+		return &fyne.Container{Hidden: true}
+	}
+	group := &widget.RadioGroup{Options: choice.Options, Selected: choice.Options[choice.Picked], Required: true}
+	group.OnChanged = func(option string) { choice.Picked = slices.Index(choice.Options, option) }
+	scroll := container.NewScroll(group)
+	scroll.SetMinSize(fyne.NewSize(0, min(group.MinSize().Height, mostHeight)))
+	return scroll
 }
 
 // dialogDetails scrolls if it is long, and shows the start of a very long list.
