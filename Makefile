@@ -61,6 +61,7 @@ lint: need-cli+tray $(LINT) $(ACTIONLINT) $(NODE_MODULES) $(TEST_CLIENTS)
 	$(ACTIONLINT) .github/workflows/*.yml
 	cd ui/viewer && npm run --silent lint && npm run --silent typecheck
 	cd e2e/clients && npm run --silent lint && npm run --silent typecheck
+	cd examples/typescript && ../../e2e/clients/node_modules/.bin/biome ci --error-on-warnings .
 
 # The linter runs vet too. Fyne's tag "ci" leaves out its OpenGL driver, and so cgo.
 cross: $(LINT)

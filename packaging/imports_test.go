@@ -32,6 +32,7 @@ var layout = map[string][]string{
 	},
 	"assets":                 {},
 	"e2e":                    {anything},
+	"examples":               {"app/client"},
 	"guest":                  {"guest/..."},
 	"guest/wire":             {},
 	"hypervisor":             {"hypervisor/..."},

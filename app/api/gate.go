@@ -142,6 +142,8 @@ func (s *Server) admit(p *pass, need access, r *http.Request) (err error) {
 		return requireOwner(r.Context(), "this route")
 	case p.ticket != nil && (need.grant == "" || !slices.Contains(p.ticket.grants, need.grant)):
 		return fault.New(fault.Forbidden, "This viewer link does not allow that.").WithHint("Ask for a link that does.")
+	case p.caller.Only != "" && !strings.Contains(r.Pattern, sandboxPath):
+		return fault.New(fault.Forbidden, "This token is for one sandbox, and for nothing else.")
 	case !strings.Contains(r.Pattern, sandboxPath):
 		return nil
 	}

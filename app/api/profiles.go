@@ -32,9 +32,28 @@ func (s *Server) registerProfiles() {
 	})
 	register(s, ownerOnly, huma.Operation{
 		OperationID: "delete-profile", Method: http.MethodDelete, Path: "/v1/profiles/{name}", Tags: tags,
-		Summary: "Remove a profile, or put a built-in one back as it was at first",
-	}, func(_ context.Context, in *named) (*struct{}, error) {
-		return nil, profiles.Delete(s.Settings, s.Tokens, in.Name)
+		Summary:     "Remove a profile, or put a built-in one back as it was at first",
+		Description: "What it remembers of the browser is erased.",
+	}, func(ctx context.Context, in *named) (*struct{}, error) {
+		p, err := s.getProfile(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		if err := profiles.Delete(s.Settings, s.Tokens, in.Name); err != nil {
+			return nil, err
+		}
+		return nil, s.Browsers.Forget(p.Body.Name)
+	})
+	register(s, ownerOnly, huma.Operation{
+		OperationID: "forget-browser", Method: http.MethodDelete, Path: "/v1/profiles/{name}/browser", Tags: tags,
+		Summary:     "Erase the browser's data that a profile remembers",
+		Description: "A sandbox that holds it stays signed in, but saves no more.",
+	}, func(ctx context.Context, in *named) (*struct{}, error) {
+		p, err := s.getProfile(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		return nil, s.Browsers.Forget(p.Body.Name)
 	})
 }
 
@@ -43,7 +62,11 @@ func (s *Server) listProfiles(ctx context.Context, _ *struct{}) (*body[client.Pr
 	if err != nil {
 		return nil, err
 	}
-	return &body[client.ProfileList]{client.ProfileList{Profiles: profiles.List(config, callerOf(ctx))}}, nil
+	list := profiles.List(config, callerOf(ctx))
+	for i, p := range list {
+		list[i] = s.withRemembered(ctx, p)
+	}
+	return &body[client.ProfileList]{client.ProfileList{Profiles: list}}, nil
 }
 
 func (s *Server) getProfile(ctx context.Context, in *named) (*body[client.Profile], error) {
@@ -52,5 +75,12 @@ func (s *Server) getProfile(ctx context.Context, in *named) (*body[client.Profil
 		return nil, err
 	}
 	p, err := profiles.Get(config, callerOf(ctx), in.Name)
-	return &body[client.Profile]{p}, err
+	return &body[client.Profile]{s.withRemembered(ctx, p)}, err
+}
+
+func (s *Server) withRemembered(ctx context.Context, p client.Profile) client.Profile {
+	if callerOf(ctx).Owner {
+		p.Remembered = s.Browsers.Describe(p.Name)
+	}
+	return p
 }

@@ -58,9 +58,10 @@ func (s *Server) viewerState(w http.ResponseWriter, r *http.Request) error {
 	defer following.Wait()
 	for first := true; ctx.Err() == nil; first = false {
 		view, changed := box.Watch()
-		stream.send(client.ViewerMessage{Type: client.ViewerStateChanged, State: viewerStateOf(view)})
+		stream.send(client.ViewerMessage{Type: client.ViewerStateChanged, State: viewerStateOf(view, callerOf(ctx).Owner)})
 		if link := linkOf(ctx); first && callerOf(ctx).Owner && (link == nil || link.Grants.Owner) {
 			following.Go(func() { stream.followTimeline(ctx, s.History.Of(box)) })
+			following.Go(func() { s.Tasks.Follow(ctx, box, stream.sendTask) })
 		}
 		stream.followUntil(ctx, box, changed)
 	}
@@ -70,10 +71,11 @@ func (s *Server) viewerState(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func viewerStateOf(v client.Sandbox) *client.ViewerState {
+func viewerStateOf(v client.Sandbox, owners bool) *client.ViewerState {
 	return &client.ViewerState{
 		Name: v.Name, Phase: v.Phase, Suspended: v.Suspended, Progress: v.Progress, StopReason: v.StopReason, Failed: v.Failed,
 		Accelerator: v.Accelerator, HardwareIsolated: v.HardwareIsolated, Screen: v.Screen, TakenOver: v.TakenOver, Record: v.Record,
+		ShutOut: v.TakenOver && !owners,
 	}
 }
 
@@ -93,6 +95,10 @@ func (s stateStream) send(message client.ViewerMessage) {
 
 func (s stateStream) sendPoint(kind string, at image.Point) {
 	s.send(client.ViewerMessage{Type: kind, At: &client.Point{X: at.X, Y: at.Y}})
+}
+
+func (s stateStream) sendTask(task client.Task) {
+	s.send(client.ViewerMessage{Type: client.ViewerTask, Task: &task})
 }
 
 // followUntil reports the pointer and clicks, if the sandbox runs, until its state changes.

@@ -25,18 +25,23 @@ func (a *app) profileCommand() *cobra.Command {
 		},
 		a.setProfileCommand(),
 		&cobra.Command{
+			Use: "forget PROFILE", Short: "Erase the sign-ins that a profile remembers", Args: cobra.ExactArgs(1), ValidArgsFunction: complete,
+			RunE: withDaemon(a.forgetBrowser),
+		},
+		&cobra.Command{
 			Use: "rm PROFILE", Short: "Delete a profile, or put a built-in one back as it was", Args: cobra.ExactArgs(1), ValidArgsFunction: complete,
 			RunE: withDaemon(a.deleteProfile),
 		})
 }
 
 type profileEdit struct {
-	from    string
-	agents  *bool
-	network client.NetworkChange
-	secrets []string
-	folders []client.Folder
-	remove  []string
+	from     string
+	agents   *bool
+	remember *bool
+	network  client.NetworkChange
+	secrets  []string
+	folders  []client.Folder
+	remove   []string
 }
 
 func (a *app) setProfileCommand() *cobra.Command {
@@ -64,6 +69,7 @@ func (a *app) setProfileCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&edit.from, "from", "", "start from a copy of this `PROFILE`, closed to agents")
 	switchFlag(cmd.Flags(), &edit.agents, "agents", "let agent tokens name it")
+	switchFlag(cmd.Flags(), &edit.remember, "remember", "keep the browser signed in from one sandbox to the next")
 	addNetworkFlags(cmd, &edit.network.Network, "default")
 	addSecretAndFolderFlags(cmd, &edit.secrets, &edit.folders)
 	addRemoveFlag(cmd, &edit.remove, "take out this rule, mapped name, host port, secret or folder")
@@ -81,6 +87,7 @@ func (e profileEdit) apply(p *client.Profile) (err error) {
 		}
 	}
 	p.Agents = *cmp.Or(e.agents, new(p.Agents && e.from == ""))
+	p.Remember = *cmp.Or(e.remember, &p.Remember)
 	p.Secrets, p.Folders = append(p.Secrets, e.secrets...), withFolders(p.Folders, e.folders)
 	p.Network, err = profiles.ChangeNetwork(p.Network, e.network)
 	return err
@@ -91,7 +98,28 @@ func (a *app) printProfile(p *client.Profile, err error) error {
 		return err
 	}
 	a.warn(p.Warnings)
-	return a.table(p, append([][]string{{"Name", p.Name}, {"Open to agents", yesNo(p.Agents)}}, grantRows(p.Network, p.Secrets, p.Folders)...))
+	rows := [][]string{{"Name", p.Name}, {"Open to agents", yesNo(p.Agents)}, {"Stays signed in", yesNo(p.Remember)}}
+	if kept := p.Remembered; kept != nil && kept.SavedAt != nil {
+		rows = append(rows, []string{"Sign-ins saved", localTime(*kept.SavedAt)})
+	}
+	if kept := p.Remembered; kept != nil && kept.Sandbox != "" {
+		rows = append(rows, []string{"Sign-ins held by", kept.SandboxName})
+	}
+	return a.table(p, append(rows, grantRows(p.Network, p.Secrets, p.Folders)...))
+}
+
+func (a *app) forgetBrowser(ctx context.Context, c *client.Client, args []string) error {
+	p, err := c.Profile(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	if err := c.ForgetBrowser(ctx, p.Name); err != nil {
+		return err
+	}
+	if p.Remembered != nil && p.Remembered.Sandbox != "" {
+		a.note("Sandbox %s stays signed in until it is deleted, but saves no more.", p.Remembered.SandboxName)
+	}
+	return a.result(map[string]string{"forgot": p.Name}, "The profile %s now remembers no sign-in.", p.Name)
 }
 
 func (a *app) listProfiles(ctx context.Context, c *client.Client, _ []string) error {

@@ -37,3 +37,9 @@ func (c *Client) SetProfile(ctx context.Context, name string, profile Profile) (
 func (c *Client) DeleteProfile(ctx context.Context, name string) error {
 	return c.send(ctx, request{method: http.MethodDelete, path: route("/v1/profiles", name)})
 }
+
+// ForgetBrowser erases the browser's data that a profile remembers. A sandbox that
+// holds it stays signed in, but saves no more. It needs the owner token.
+func (c *Client) ForgetBrowser(ctx context.Context, profile string) error {
+	return c.send(ctx, request{method: http.MethodDelete, path: route("/v1/profiles", profile, "browser")})
+}

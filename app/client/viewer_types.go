@@ -36,6 +36,7 @@ type ViewerState struct {
 	HardwareIsolated bool      `json:"hardware_isolated"`
 	Screen           Screen    `json:"screen"`
 	TakenOver        bool      `json:"taken_over" doc:"The owner is driving. A link that an agent made sees and does nothing until it ends."`
+	ShutOut          bool      `json:"shut_out" doc:"That keeps this viewer from the sandbox."`
 	Record           bool      `json:"record" doc:"GET S/recording has something to give."`
 }
 
@@ -45,6 +46,7 @@ const (
 	ViewerPointer      = "pointer"  // At: the pointer moved
 	ViewerClick        = "click"    // At: a batch of actions pressed a button
 	ViewerTimeline     = "timeline" // Seq: the timeline's newest entry; only with the owner grant
+	ViewerTask         = "task"     // Task: the newest, with the steps that changed; only with the owner grant
 	ViewerEnd          = "end"      // Error: why this viewer cannot come back
 )
 
@@ -54,5 +56,6 @@ type ViewerMessage struct {
 	State *ViewerState `json:"state,omitempty"`
 	At    *Point       `json:"at,omitempty"`
 	Seq   int64        `json:"seq,omitempty"`
+	Task  *Task        `json:"task,omitempty"`
 	Error *StreamError `json:"error,omitempty"`
 }

@@ -94,6 +94,9 @@ func describe(p client.Profile, caller *tokens.Caller) client.Profile {
 	}
 	p.Network = set.Network()
 	p.Warnings = Warnings(p.Network, p.Secrets, p.Folders)
+	if p.Remember && p.Network.Default == client.NetworkAllow {
+		p.Warnings = append(p.Warnings, "It can reach any public site, so a hijacked agent could send your sign-ins anywhere."+remedy)
+	}
 	return p
 }
 
@@ -108,13 +111,14 @@ func FoldersFor(caller *tokens.Caller, folders []client.Folder) []client.Folder 
 	return shown
 }
 
+const remedy = " The profile ask is safer."
+
 // Warnings names what is risky in having these together. The network is a tidied one.
 func Warnings(network client.Network, secrets []string, folders []client.Folder) []string {
 	warnings := []string{}
 	if network.Default != client.NetworkAllow {
 		return warnings
 	}
-	const remedy = " The profile ask is safer."
 	if len(folders) > 0 {
 		warnings = append(warnings, "It can reach any public site, so a hijacked agent could send the shared files anywhere."+remedy)
 	}

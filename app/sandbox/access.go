@@ -13,9 +13,11 @@ import (
 // local is the one machine that sandboxes run on.
 const local = "local"
 
-func (r record) ownedBy(c *tokens.Caller) bool { return c.Owner || c.ID == r.Maker }
+func (r record) ownedBy(c *tokens.Caller) bool {
+	return c.Owner || c.ID == r.Maker || c.Only != "" && c.Only == r.ID
+}
 
-func (r record) visibleTo(c *tokens.Caller) bool { return r.Agents || r.ownedBy(c) }
+func (r record) visibleTo(c *tokens.Caller) bool { return r.Agents && c.Only == "" || r.ownedBy(c) }
 
 // Find returns the sandbox with the given ID, name or "local:name". One that the
 // caller may not see is not found.

@@ -67,6 +67,7 @@ type profileField struct {
 func fieldsOf(p *client.Profile) []profileField {
 	return []profileField{
 		{"agents", "true or false", &p.Agents},
+		{"remember", "true or false", &p.Remember},
 		{"secrets", `a list such as ["github"]`, &p.Secrets},
 		{"folders", `a list such as [{ path = "~/Taxes", read_only = true, hide = ["*.key"] }]`, &p.Folders},
 		{"network.default", `"deny", "ask" or "allow"`, &p.Network.Default},
@@ -122,7 +123,7 @@ func (d *document) profile(name string, table map[string]any) (client.Profile, e
 		i := slices.IndexFunc(unset, func(f profileField) bool { return f.key == cleanKey(item.key) })
 		if i < 0 {
 			return p, d.errorUnder(key, fault.New(fault.Invalid, "%.100s is unknown, or set twice.", key).
-				WithHint("A profile has agents, secrets, folders, network.default, network.allow, network.deny, network.hosts and network.host_ports."))
+				WithHint("A profile has agents, remember, secrets, folders, network.default, network.allow, network.deny, network.hosts and network.host_ports."))
 		}
 		if convert(item.value, unset[i].value) != nil {
 			return p, d.errorUnder(key, fault.New(fault.Invalid, "%s must be %s.", key, unset[i].form))

@@ -24,6 +24,8 @@ type Caller struct {
 	CreatedAt time.Time
 	// Profile is what its sandboxes get unless they name another. It may be empty.
 	Profile string
+	// Only, if set, is the ID of the one sandbox that it can use. It can do nothing else.
+	Only string
 	// OpenCalls counts the calls that are being served.
 	OpenCalls atomic.Int64
 

@@ -179,9 +179,9 @@ func screenshot(t *testing.T, options client.ScreenshotOptions) *client.Screensh
 	return shot
 }
 
-// keepScreenshot saves the screen at the test's end, if BELLJAR_SCREENSHOTS names a folder.
+// keepScreenshot saves the screen at the test's end, if BELLJAR_TEST_SHOTS names a folder.
 func keepScreenshot(t *testing.T) {
-	dir, id := os.Getenv("BELLJAR_SCREENSHOTS"), box(t)
+	dir, id := os.Getenv("BELLJAR_TEST_SHOTS"), box(t)
 	if dir == "" {
 		return
 	}

@@ -32,6 +32,9 @@ type Options struct {
 	// Templates lets the daemon make templates and spares, which takes a minute of
 	// processor time for each. Otherwise every sandbox boots afresh.
 	Templates bool
+	// Warm is Templates, in a home that already has the one for a default sandbox. That
+	// is made once for each build. Home, if set, must be on the programs' volume.
+	Warm bool
 	// Prepare may change the daemon's command before each start.
 	Prepare func(*exec.Cmd)
 }
@@ -75,7 +78,9 @@ func Launch(options Options) (*Rig, error) {
 	store, storeErr := images()
 	err := cmp.Or(binErr, storeErr)
 	r := &Rig{Home: options.Home, Program: filepath.Join(bin, "belljar"), options: options}
-	if err == nil && r.Home == "" {
+	if err == nil && options.Warm {
+		r.Home, err = warmHome(r.Home)
+	} else if err == nil && r.Home == "" {
 		r.Home, err = os.MkdirTemp("", "belljar-test-")
 	}
 	if err != nil {
@@ -90,7 +95,11 @@ func Launch(options Options) (*Rig, error) {
 		// No test puts anything in the user's own keychain.
 		err = settings.Set(home.Home(r.Home).Config(), settings.SecretStore.Key, client.StoreFile)
 	}
-	if err == nil && !options.Templates {
+	for _, url := range settings.TaskURLs {
+		// Nor does it reach a vendor. Nothing listens on port 1.
+		err = cmp.Or(err, settings.Set(home.Home(r.Home).Config(), url.Key, "http://127.0.0.1:1"))
+	}
+	if err == nil && !options.Templates && !options.Warm {
 		err = settings.Set(home.Home(r.Home).Config(), settings.Templates.Key, "0")
 	}
 	if err == nil {

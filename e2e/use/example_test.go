@@ -16,13 +16,13 @@ import (
 	"belljar/e2e/rig"
 )
 
-func TestTheExampleInTheDocs(t *testing.T) {
+func TestTheExampleForCurl(t *testing.T) {
 	own := rig.Start(t, rig.Options{})
 	check(t, os.Remove(home.Home(own.Home).OwnerToken()))
 
 	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.BootTimeout)
 	defer cancel()
-	script := exec.CommandContext(ctx, "sh", "../../docs/example.sh")
+	script := exec.CommandContext(ctx, "sh", "../../examples/curl/form.sh")
 	script.Env, script.WaitDelay = own.Env, time.Second
 	output, err := script.CombinedOutput()
 	if err != nil {

@@ -163,10 +163,10 @@ func (p *tab) press(name string) {
 	p.do(chromedp.MouseClickXY(at[0], at[1]))
 }
 
-// snap saves name.png and name-dark.png in BELLJAR_SCREENSHOTS, if that is set.
+// snap saves name.png and name-dark.png in BELLJAR_TEST_SHOTS, if that is set.
 func (p *tab) snap(name string) {
 	p.t.Helper()
-	dir := os.Getenv("BELLJAR_SCREENSHOTS")
+	dir := os.Getenv("BELLJAR_TEST_SHOTS")
 	if dir == "" {
 		return
 	}

@@ -1,4 +1,4 @@
-import { ApiError, type Call, call, parse } from "./http";
+import { type Call, call, parse } from "./http";
 import { sandboxPath } from "./session";
 import type { Dir, Session, TimelinePage, TimelineQuery, Verdict } from "./types";
 
@@ -53,12 +53,8 @@ export class SandboxApi {
     await this.call(taken ? "PUT" : "DELETE", "takeover");
   }
 
-  /** Whether a takeover keeps this link from the screen. A refused WebSocket would not say so. */
-  isShutOut(): Promise<boolean> {
-    return this.call("GET", "viewer/screen").then(
-      () => false,
-      (error) => error instanceof ApiError && error.problem.code === "taken_over",
-    );
+  async stopTask(id: string): Promise<void> {
+    await this.call("DELETE", `tasks/${encodeURIComponent(id)}`);
   }
 
   /** A browser cannot set a WebSocket's headers, so the key goes as a second subprotocol. */

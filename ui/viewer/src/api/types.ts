@@ -41,6 +41,7 @@ export interface State {
   hardware_isolated: boolean;
   screen: Size;
   taken_over: boolean;
+  shut_out: boolean;
   record: boolean;
 }
 
@@ -48,7 +49,29 @@ export type ViewerMessage =
   | { type: "state"; state: State }
   | { type: "pointer" | "click"; at: Point }
   | { type: "timeline"; seq: number }
+  | { type: "task"; task: Task }
   | { type: "end"; error: Problem };
+
+/** A run of the built-in agent. The model's words may come from a page that it read. */
+export interface Task {
+  id: string;
+  prompt: string;
+  model: string;
+  state: string;
+  waiting?: string;
+  result?: string;
+  step_count: number;
+  max_steps: number;
+  tokens: number;
+  steps: TaskStep[];
+}
+
+export interface TaskStep {
+  number: number;
+  text?: string;
+  actions?: string[];
+  problem?: string;
+}
 
 export type TerminalMessage = { type: "exit"; exit_code: number } | { type: "error"; error: Problem };
 

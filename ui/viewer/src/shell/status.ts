@@ -32,13 +32,12 @@ export function showOpening(): void {
   showCard({ shape: LoaderCircle, tone: "busy", title: "Opening the sandbox", text: "" });
 }
 
-/** With `shutOut`, a takeover keeps this link from the sandbox. */
-export function showState(state: State, shutOut: boolean): void {
+export function showState(state: State): void {
   document.title = `${state.name} · Belljar`;
   byId("name").textContent = state.name;
   // Until an accelerator is chosen, nothing is known either way.
   byId("isolation").hidden = state.hardware_isolated || state.accelerator === "";
-  if (shutOut) {
+  if (state.shut_out) {
     const text = "It is hidden from the agent, and from this link. It comes back here when they hand back.";
     showPhase("Taken over", "calm");
     showCard({ shape: Hand, tone: "calm", title: "The owner is using this sandbox", text });

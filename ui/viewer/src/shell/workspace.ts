@@ -5,6 +5,7 @@ import { byId } from "../dom";
 import { acceptDrops } from "../files/drop";
 import { FilesPanel } from "../files/panel";
 import { downloads } from "../files/paths";
+import { TaskSidebar } from "../task/sidebar";
 import { TerminalPanel } from "../terminal/panel";
 import { TimelinePanel } from "../timeline/panel";
 import { offerWayOut } from "./keyboard";
@@ -18,17 +19,15 @@ export class Workspace {
   private readonly tabs: Tabs;
   private readonly timeline: TimelinePanel | undefined;
   private readonly takeover: Takeover | undefined;
-  private latest: State | undefined;
+  private readonly task: TaskSidebar | undefined;
 
-  constructor(
-    private readonly api: SandboxApi,
-    private readonly grants: Grants,
-  ) {
+  constructor(api: SandboxApi, grants: Grants) {
     this.desktop = new DesktopPanel(api, grants);
     const files = grants.files ? new FilesPanel(api) : undefined;
     const terminal = grants.terminal ? new TerminalPanel(api) : undefined;
     if (grants.owner) {
       this.timeline = new TimelinePanel(api);
+      this.task = new TaskSidebar(api);
       this.takeover = new Takeover(api, () => this.tabs.select(this.desktop, true));
     }
     this.tabs = new Tabs(
@@ -52,6 +51,8 @@ export class Workspace {
       this.follow(message.state);
     } else if (message.type === "timeline") {
       this.timeline?.changed();
+    } else if (message.type === "task") {
+      this.task?.show(message.task);
     } else if (message.type === "pointer") {
       this.desktop.marks.movePointer(message.at);
     } else if (message.type === "click") {
@@ -59,12 +60,9 @@ export class Workspace {
     }
   }
 
-  private async follow(state: State): Promise<void> {
-    this.latest = state;
-    const shutOut = state.taken_over && !this.grants.owner && (await this.api.isShutOut());
-    if (state !== this.latest) return;
-    showState(state, shutOut);
-    const running = isRunning(state) && !shutOut;
+  private follow(state: State): void {
+    showState(state);
+    const running = isRunning(state) && !state.shut_out;
     if (running) this.desktop.start(state.screen);
     else this.desktop.stop();
     this.tabs.setReach(running ? "sandbox" : "daemon");
@@ -73,7 +71,7 @@ export class Workspace {
   }
 
   pause(): void {
-    this.latest = undefined;
+    this.task?.hide();
     this.desktop.stop();
     this.tabs.setReach("nothing");
     this.takeover?.show(undefined);
@@ -82,7 +80,7 @@ export class Workspace {
   /** Leaves nothing of the sandbox on the page. */
   close(): void {
     this.pause();
-    for (const id of ["tabs", "tools", "panels", "toasts"]) byId(id).replaceChildren();
+    for (const id of ["tabs", "tools", "panels", "task", "toasts"]) byId(id).replaceChildren();
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   }
 }

@@ -53,6 +53,7 @@ export function whoDid(entry: Entry): string {
   const names = new Map([
     ["owner", "You"],
     ["agent", "The agent"],
+    ["built-in agent", "The built-in agent"],
     ["guest", "A program in the sandbox"],
     ["belljar", "Belljar"],
   ]);
