@@ -9,6 +9,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/hypervisor"
 )
 
 // Result is one figure. With a Baseline, Ratio is how many times better Value
@@ -29,7 +30,7 @@ type group struct {
 	run  func(context.Context, *lab) ([]Result, error)
 }
 
-var groups = []group{{"step", measureSteps}, {"guards", measureGuards}, {"idle", measureIdle}}
+var groups = []group{{"step", measureSteps}, {"guards", measureGuards}, {"agents", measureAgents}, {"idle", measureIdle}, {"start", measureStarts}}
 
 // Groups lists the groups of figures, in the order in which they run.
 func Groups() []string {
@@ -47,27 +48,52 @@ type Options struct {
 	// Program is the belljar program, which is started on a home of its own.
 	Program string
 	// Images is the image store, in which the "bench" image is built if need be.
-	Images   string
+	Images string
+	// Backends are those of Program.
+	Backends []hypervisor.Backend
 	Progress func(client.Progress)
 }
 
-// Run boots one guest and measures the groups in it.
+// Run measures the groups in one guest, but for that of starts, which has a daemon to itself.
 func Run(ctx context.Context, o Options) ([]Result, error) {
 	for _, name := range o.Groups {
 		if !slices.Contains(Groups(), name) {
 			return nil, fault.New(fault.Invalid, "There is no group of figures called %q.", name).WithHint("Use %s.", strings.Join(Groups(), " or "))
 		}
 	}
+	var shared, alone []group
+	for _, g := range groups {
+		switch {
+		case len(o.Groups) > 0 && !slices.Contains(o.Groups, g.name):
+		case g.name == "start":
+			alone = append(alone, g)
+		default:
+			shared = append(shared, g)
+		}
+	}
+	results, err := measure(ctx, o, "bench", shared)
+	if err != nil {
+		return nil, err
+	}
+	starts, err := measure(ctx, o, "", alone)
+	return append(results, starts...), err
+}
+
+// measure runs groups in a new daemon that has one sandbox of the image.
+func measure(ctx context.Context, o Options, image string, groups []group) ([]Result, error) {
+	if len(groups) == 0 {
+		return nil, nil
+	}
 	l, err := openLab(ctx, o)
 	if err != nil {
 		return nil, err
 	}
 	defer l.close()
+	if err := l.boot(ctx, image); err != nil {
+		return nil, err
+	}
 	var results []Result
 	for _, g := range groups {
-		if len(o.Groups) > 0 && !slices.Contains(o.Groups, g.name) {
-			continue
-		}
 		found, err := g.run(ctx, l)
 		if err != nil {
 			return nil, err

@@ -16,6 +16,8 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"belljar/app/client"
+	"belljar/app/home"
+	"belljar/app/settings"
 )
 
 const patience = 3 * time.Minute
@@ -23,7 +25,7 @@ const patience = 3 * time.Minute
 //go:embed guest
 var scripts embed.FS
 
-// lab is a daemon of the benchmark's own, with one sandbox.
+// lab is a daemon of the benchmark's own, and the sandbox that is being measured.
 type lab struct {
 	*client.Client
 	id       string
@@ -32,10 +34,11 @@ type lab struct {
 	origin   *origin
 	daemon   *process.Process
 	progress func(client.Progress)
+	options  Options
 }
 
 func openLab(ctx context.Context, o Options) (_ *lab, err error) {
-	l := &lab{progress: o.Progress}
+	l := &lab{progress: o.Progress, options: o}
 	if l.home, err = os.MkdirTemp("", "belljar-bench-"); err != nil {
 		return nil, err
 	}
@@ -45,6 +48,10 @@ func openLab(ctx context.Context, o Options) (_ *lab, err error) {
 		}
 	}()
 	l.cmd = exec.Command(o.Program, "serve", "--listen", ":0")
+	// Making a template would take processor time from what is measured.
+	if err := settings.Set(home.Home(l.home).Config(), settings.Templates.Key, "0"); err != nil {
+		return nil, err
+	}
 	certFile := filepath.Join(l.home, "origin.pem")
 	if l.origin, err = startOrigin(certFile); err != nil {
 		return nil, err
@@ -67,13 +74,18 @@ func openLab(ctx context.Context, o Options) (_ *lab, err error) {
 	}); err != nil {
 		return nil, err
 	}
-	sandbox, err := l.CreateAsync(ctx, client.CreateRequest{Image: "bench"})
+	return l, nil
+}
+
+// boot makes the lab's sandbox, building its image if need be.
+func (l *lab) boot(ctx context.Context, image string) error {
+	sandbox, err := l.CreateAsync(ctx, client.CreateRequest{Image: image})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	l.id = sandbox.ID
-	_, err = l.WaitReady(ctx, l.id, o.Progress)
-	return l, err
+	_, err = l.WaitReady(ctx, l.id, l.progress)
+	return err
 }
 
 func (l *lab) close() {

@@ -73,6 +73,9 @@ func originHandler() http.Handler {
 			}
 		}
 	})
+	mux.HandleFunc("/red", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `<!doctype html><title>Red</title><body style="background:#f00"><h1>A page</h1>`)
+	})
 	// Nobody is answered until all have asked, so the connections are open at once.
 	var mu sync.Mutex
 	waiting, full := 0, make(chan struct{})

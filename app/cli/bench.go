@@ -36,7 +36,7 @@ func (a *app) bench(ctx context.Context, groups []string) error {
 		return err
 	}
 	m := meter{app: a}
-	results, err := bench.Run(ctx, bench.Options{Groups: groups, Program: program, Images: h.Images(), Progress: m.report})
+	results, err := bench.Run(ctx, bench.Options{Groups: groups, Program: program, Images: h.Images(), Backends: a.Backends, Progress: m.report})
 	m.clear()
 	if err != nil {
 		return err

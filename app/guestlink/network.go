@@ -1,11 +1,14 @@
 package guestlink
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -84,8 +87,21 @@ func (l *Link) serveDial(stream *yamux.Stream, h *dialHandler) {
 // SetNetwork tells the guest of the gate's CA and of the host's ports. It adds the
 // host's authorities, since most TLS passes the gate unopened.
 func (l *Link) SetNetwork(ctx context.Context, network wire.Network) error {
-	network.HostCAs = hostcas.List()
+	network.HostCAs, network.Trust = hostcas.List(), Trust(network)
+	// An agent that lacks the call is told all, too.
+	var done bool
+	known := wire.KnownNetwork{Trust: network.Trust, HostPorts: network.HostPorts}
+	if l.do(ctx, wire.OpKnownNetwork, known, &done, shortAnswer) == nil && done {
+		return nil
+	}
 	return l.do(ctx, wire.OpNetwork, network, nil, shortAnswer)
+}
+
+var hostTrust = sync.OnceValue(func() [sha256.Size]byte { return sha256.Sum256(bytes.Join(hostcas.List(), nil)) })
+
+// Trust is a digest of the authorities and the browser's policy that SetNetwork gives a guest.
+func Trust(network wire.Network) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%x %v %v %s", hostTrust(), network.BrowserDebugging, network.BrowserExtensions, network.CA)))
 }
 
 // Protected reports whether a path of the guest is config that its user cannot change.

@@ -7,7 +7,7 @@ var (
 	SpareIdleS   = limit("spare_idle_s", 1800, "Seconds that an unused spare is kept.")
 	Pools        = limit("pools", 32, "Pools.")
 	PoolSize     = limit("pool_size", 64, "A pool's `size` and `max`.")
-	PoolIdleS    = limit("pool_idle_s", 300, "Seconds without a claim after which a pool that has grown gives up one sandbox.")
+	PoolIdleS    = limit("pool_idle_s", 300, "Seconds for which each request adds one to the sandboxes that a pool wants, up to its `max`.")
 )
 
 // limitFromZero is limit for what can be turned off.

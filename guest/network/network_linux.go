@@ -19,7 +19,9 @@ type Network struct {
 	started    func() error
 	redirected any
 
-	mu sync.Mutex // orders calls of Configure
+	mu sync.Mutex // orders calls of Configure and Reuse
+	// trusted is the Trust of the last configuration that was carried out.
+	trusted string
 }
 
 // Start sets the network up in the background.
@@ -69,5 +71,19 @@ func (n *Network) Configure(_ context.Context, config wire.Network) error {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return errors.Join(trust(config), n.joinPorts(config.HostPorts))
+	err := trust(config)
+	if n.trusted = ""; err == nil {
+		n.trusted = config.Trust
+	}
+	return errors.Join(err, n.joinPorts(config.HostPorts))
+}
+
+// Reuse serves wire.OpKnownNetwork.
+func (n *Network) Reuse(_ context.Context, config wire.KnownNetwork) (bool, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.trusted == "" || n.trusted != config.Trust {
+		return false, nil
+	}
+	return true, n.joinPorts(config.HostPorts)
 }

@@ -3,6 +3,16 @@ package wire
 // OpNetwork is served by the guest: Network → nothing.
 const OpNetwork Op = "network"
 
+// OpKnownNetwork is served by a Linux guest: KnownNetwork → whether it was carried
+// out. It spares the guest reading the host's authorities again.
+const OpKnownNetwork Op = "known_network"
+
+// KnownNetwork is a Network that differs from the last one only in its HostPorts.
+type KnownNetwork struct {
+	Trust     string `json:"trust"`
+	HostPorts []int  `json:"host_ports"`
+}
+
 // OpDial is the one call that the host serves: Dial, then a Tunnel, with no
 // Response between.
 const OpDial Op = "dial"
@@ -29,4 +39,6 @@ type Network struct {
 	// These lift the browser's policies against remote debugging and extensions.
 	BrowserDebugging  bool `json:"browser_debugging"`
 	BrowserExtensions bool `json:"browser_extensions"`
+	// Trust is a digest of all but HostPorts.
+	Trust string `json:"trust,omitempty"`
 }
