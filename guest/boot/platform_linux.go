@@ -29,7 +29,7 @@ type Platform struct {
 
 var platforms = map[string]Platform{
 	"qemu":   {Disk: findVirtioDisk, Accept: acceptSerial},
-	"vz":     {Disk: findVirtioDisk, Accept: acceptVsock, listen: listenVsock},
+	"vz":     {Disk: findVirtioDisk, Accept: acceptLatest(acceptVsock), listen: listenVsock},
 	"hyperv": {Disk: findSCSIDisk, Accept: acceptVsock, listen: listenVsock},
 }
 
