@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"runtime"
 	"strings"
 
 	"github.com/moby/sys/atomicwriter"
@@ -18,22 +19,24 @@ import (
 
 func (a *app) selftestCommand() *cobra.Command {
 	var runtime, output, hold string
+	var sleep bool
 	cmd := &cobra.Command{
 		Use:   "selftest",
 		Short: "Boot a guest on each runtime, check it, and save a report with nothing private in it",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.selftest(cmd.Context(), strings.ToLower(strings.TrimSpace(runtime)), output, hold)
+			return a.selftest(cmd.Context(), strings.ToLower(strings.TrimSpace(runtime)), output, hold, sleep)
 		},
 	}
 	cmd.Flags().StringVar(&runtime, "runtime", machine.Auto, "test only this `runtime`")
 	cmd.Flags().StringVarP(&output, "output", "o", "belljar-selftest.json", "save the report in this `file`")
+	cmd.Flags().BoolVar(&sleep, "sleep", false, "on a Mac, wait for you to put it to sleep and wake it, and check the guest afterwards")
 	cmd.Flags().StringVar(&hold, "hold", "", "be the process that a self-test kills, with a machine in this `folder`")
 	_ = cmd.Flags().MarkHidden("hold")
 	return cmd
 }
 
-func (a *app) selftest(ctx context.Context, runtime, output, hold string) error {
+func (a *app) selftest(ctx context.Context, runtime, output, hold string, sleep bool) error {
 	h, err := home.Default()
 	if err != nil {
 		return err
@@ -61,6 +64,9 @@ func (a *app) selftest(ctx context.Context, runtime, output, hold string) error 
 	if facts := winhost.Read(); facts.Build > 0 {
 		options.Windows = &facts
 	}
+	if options.Mac = a.macTrials(sleep); options.Mac == nil && sleep {
+		return usagef("--sleep is for a Mac.")
+	}
 	report, err := selftest.Run(ctx, options)
 	m.clear()
 	if err != nil {
@@ -74,6 +80,21 @@ func (a *app) selftest(ctx context.Context, runtime, output, hold string) error 
 		return err
 	}
 	return a.showReport(report, output)
+}
+
+// macTrials is nil on any other computer.
+func (a *app) macTrials(sleep bool) *selftest.Trials {
+	if runtime.GOOS != "darwin" {
+		return nil
+	}
+	trials := &selftest.Trials{Redials: 200, DiskMB: 256}
+	if sleep {
+		trials.Sleep = func(ctx context.Context) error {
+			a.note("Put this Mac to sleep now, and wake it after a minute or more.")
+			return selftest.AwaitSleep(ctx)
+		}
+	}
+	return trials
 }
 
 func (a *app) showReport(report *selftest.Report, path string) error {

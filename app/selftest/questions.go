@@ -17,7 +17,7 @@ const (
 	NotTried = "not tried"
 )
 
-// Question is something about Windows that only a real computer can settle.
+// Question is something about Windows or macOS that only a real computer can settle.
 type Question struct {
 	Question string `json:"question"`
 	Answer   string `json:"answer"`
@@ -93,24 +93,27 @@ func reason(applies bool, text string) string {
 }
 
 func (q question) answer(facts winhost.Facts, runtimes []Runtime) Question {
-	untried := func(why string) Question { return Question{q.text, NotTried, []string{why}} }
+	notTried := func(why string) Question { return Question{q.text, NotTried, []string{why}} }
 	if q.unless != nil && q.unless(facts) != "" {
-		return untried(q.unless(facts))
+		return notTried(q.unless(facts))
 	}
 	at := slices.IndexFunc(runtimes, func(r Runtime) bool { return r.Name == q.runtime })
 	if at < 0 {
-		return untried(q.runtime + " was not tested")
+		return notTried(q.runtime + " was not tested")
 	}
 	r := runtimes[at]
 	if len(r.Cases) == 0 {
 		if q.denied(facts, r) {
 			return Question{q.text, No, []string{r.Detail, "The group: " + string(facts.Group) + "."}}
 		}
-		return untried(r.Detail)
+		return notTried(r.Detail)
 	}
 	answer := Question{Question: q.text, Answer: Yes}
 	for _, name := range q.cases {
 		c := Case{Outcome: conformance.Skipped}
+		if !r.Available {
+			c.Detail = r.Detail
+		}
 		if at := slices.IndexFunc(r.Cases, func(c Case) bool { return c.Name == name }); at >= 0 {
 			c = r.Cases[at]
 		}

@@ -34,7 +34,7 @@ type Report struct {
 	Arch     string    `json:"arch"`
 	Passed   bool      `json:"passed"`
 	Runtimes []Runtime `json:"runtimes"`
-	// Windows and Questions are set on a Windows host.
+	// Windows is set on a Windows host, and Questions there and on a Mac.
 	Windows   *winhost.Facts `json:"windows,omitempty"`
 	Questions []Question     `json:"questions,omitempty"`
 }
@@ -44,8 +44,10 @@ type Runtime struct {
 	client.Runtime
 	Version string `json:"version"`
 	// Refused says that the system does not permit this user to use it.
-	Refused bool   `json:"refused,omitempty"`
-	Cases   []Case `json:"cases"`
+	Refused bool `json:"refused,omitempty"`
+	// Checks are what it needs of this computer.
+	Checks []hypervisor.Check `json:"checks,omitempty"`
+	Cases  []Case             `json:"cases"`
 }
 
 // Case is one check.
@@ -54,7 +56,12 @@ type Case struct {
 	Outcome conformance.Outcome `json:"outcome"`
 	Detail  string              `json:"detail,omitempty"`
 	TookMS  int64               `json:"took_ms"`
+	// Screenshot is a PNG of a fresh macOS guest.
+	Screenshot []byte `json:"screenshot,omitempty"`
 }
+
+// Trials say how hard the open questions about a Mac are tried.
+type Trials = conformance.Trials
 
 // Options say what to test.
 type Options struct {
@@ -67,6 +74,10 @@ type Options struct {
 	Home string
 	// Windows, if set, adds the open questions about that host.
 	Windows *winhost.Facts
+	// Mac, if set, adds the open questions about that host, and these trials of vz.
+	Mac *Trials
+	// Agent is as in machine.Options.
+	Agent string
 
 	Progress func(client.Progress)
 	Finished func(runtime string, c Case)
@@ -79,7 +90,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		return nil, err
 	}
 	defer func() { _ = home.RemoveAll(dir) }()
-	launcher := machine.NewLauncher(machine.Options{Backends: o.Backends, Images: o.Images, Owner: dir})
+	launcher := machine.NewLauncher(machine.Options{Backends: o.Backends, Images: o.Images, Owner: dir, Agent: o.Agent})
 	if _, err := launcher.Backend(o.Runtime); err != nil {
 		return nil, err
 	}
@@ -102,6 +113,9 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	if o.Windows != nil {
 		report.Windows, report.Questions = o.Windows, t.ask(report.Runtimes)
 	}
+	if o.Mac != nil {
+		report.Questions = askOfMac(report.Runtimes)
+	}
 	report.Passed = counts[conformance.Passed] > 0 && counts[conformance.Failed] == 0
 	return report, ctx.Err()
 }
@@ -118,9 +132,16 @@ func (t tester) test(ctx context.Context, backend int) Runtime {
 	status := b.Probe(ctx)
 	plan, err := t.launcher.Plan(ctx, machine.PlanRequest{Runtime: b.Name(), Image: string(cmp.Or(status.Supplies, hypervisor.Linux)), Policy: t.Policy}, t.Progress)
 	r := Runtime{Runtime: t.launcher.Doctor(ctx, t.Policy)[backend], Version: t.mask(status.Version), Refused: status.Refused, Cases: []Case{}}
+	if examiner, ok := b.(hypervisor.Examiner); ok {
+		r.Checks = examiner.Examine(ctx, t.dir)
+	}
 	if err != nil {
 		failure := fault.From(err)
 		r.Available, r.Detail, r.Hint = false, t.mask(failure.Error()), failure.Hint
+		if b.Name() == "vz" && t.Mac != nil && len(status.Accelerators) > 0 {
+			// A macOS guest does without that image.
+			r.Cases = append(t.macTrials(ctx, b), t.try(ctx, b.Name(), "has the Linux image", func(context.Context) (string, error) { return failure.Hint, failure }))
+		}
 		return r
 	}
 	subject := conformance.Subject{Backend: b, Spec: func(ctx context.Context, secret []byte, diskGB int) (hypervisor.Spec, error) {
@@ -129,6 +150,9 @@ func (t tester) test(ctx context.Context, backend int) Runtime {
 			CPUs: 2, MemoryMB: 1024, DiskGB: diskGB, Screen: client.Screen{Width: 800, Height: 600},
 		}, secret)
 	}}
+	if b.Name() == "vz" {
+		subject.Trials = t.Mac
+	}
 	conformance.Run(ctx, subject, func(result conformance.Result) {
 		c := Case{Name: result.Name, Outcome: result.Outcome, Detail: t.mask(result.Detail), TookMS: result.Took.Milliseconds()}
 		r.Cases = append(r.Cases, c)
@@ -137,6 +161,9 @@ func (t tester) test(ctx context.Context, backend int) Runtime {
 	booted := slices.ContainsFunc(r.Cases, func(c Case) bool { return c.Name == bootsCase && c.Outcome == conformance.Passed })
 	if t.Windows != nil && booted && !plan.Image.IsSupplied() {
 		r.Cases = append(r.Cases, t.trials(ctx, b, plan)...)
+	}
+	if subject.Trials != nil {
+		r.Cases = append(r.Cases, t.macTrials(ctx, b)...)
 	}
 	return r
 }

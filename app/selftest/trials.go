@@ -11,14 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"belljar/app/client"
 	"belljar/app/home"
 	"belljar/app/image"
 	"belljar/app/machine"
 	"belljar/hypervisor"
-	"belljar/hypervisor/conformance"
 )
 
 // The cases that a Windows host adds to the conformance suite.
@@ -29,24 +27,10 @@ const (
 	acceleratorCase = "boots with "
 )
 
-const trialTimeout = 5 * time.Minute
-
-var errNoImport = errors.New("no disk has been imported")
-
 // trials runs those cases on a back end that boots images.
 func (t tester) trials(ctx context.Context, b hypervisor.Backend, plan machine.Plan) (cases []Case) {
 	try := func(name string, trial func(context.Context) error) {
-		ctx, cancel := context.WithTimeout(ctx, trialTimeout)
-		defer cancel()
-		began, c := time.Now(), Case{Name: name, Outcome: conformance.Passed}
-		if err := trial(ctx); errors.Is(err, errNoImport) {
-			c.Outcome, c.Detail = conformance.Skipped, err.Error()
-		} else if err != nil {
-			c.Outcome, c.Detail = conformance.Failed, t.mask(err.Error())
-		}
-		c.TookMS = time.Since(began).Milliseconds()
-		cases = append(cases, c)
-		t.Finished(b.Name(), c)
+		cases = append(cases, t.try(ctx, b.Name(), name, func(ctx context.Context) (string, error) { return "", trial(ctx) }))
 	}
 	status := b.Probe(ctx)
 	try(sharesCase, func(ctx context.Context) error { return t.shareRoot(ctx, plan) })
@@ -90,7 +74,7 @@ func (t tester) bootImported(ctx context.Context, b hypervisor.Backend) error {
 	images, _ := t.Images.List()
 	at := slices.IndexFunc(images, (*image.Image).IsImported)
 	if at < 0 {
-		return errNoImport
+		return untried("no disk has been imported")
 	}
 	plan, err := t.launcher.Plan(ctx, machine.PlanRequest{Runtime: b.Name(), Image: images[at].Name}, nil)
 	if err != nil {

@@ -20,6 +20,8 @@ type Subject struct {
 	// Spec writes the files for one boot, and describes a machine whose agent
 	// knows the secret. Each call gives the same scratch disk, of at least diskGB.
 	Spec func(ctx context.Context, secret []byte, diskGB int) (hypervisor.Spec, error)
+	// Trials, if set, run as well.
+	Trials *Trials
 }
 
 // Outcome is how a case went.
@@ -85,7 +87,11 @@ var cases = []testCase{
 func Run(ctx context.Context, subject Subject, report func(Result)) {
 	r := &rig{Subject: subject, diskGB: 1}
 	defer r.discard()
-	for todo := cases; len(todo) > 0; {
+	todo := cases
+	if subject.Trials != nil {
+		todo = slices.Insert(slices.Clone(cases), len(cases)-1, trials...)
+	}
+	for len(todo) > 0 {
 		c := todo[0]
 		if todo = todo[1:]; c.name == sendsScreenName && r.spec.OS == hypervisor.Windows {
 			todo = slices.Concat(windowsCases, todo)
@@ -94,7 +100,8 @@ func Run(ctx context.Context, subject Subject, report func(Result)) {
 		bounded, cancel := context.WithTimeout(ctx, caseTimeout)
 		err := c.run(bounded, r)
 		cancel()
-		result := Result{Name: c.name, Outcome: Passed, Took: time.Since(began)}
+		result := Result{Name: c.name, Outcome: Passed, Detail: r.note, Took: time.Since(began)}
+		r.note = ""
 		if _, skipped := errors.AsType[skip](err); skipped {
 			result.Outcome, result.Detail = Skipped, err.Error()
 		} else if err != nil {

@@ -31,6 +31,10 @@ type rig struct {
 	session *yamux.Session
 	// unbootable spares the later cases a boot that has already failed.
 	unbootable bool
+	// failedDials counts the errors that the last connect met.
+	failedDials map[string]int
+	// note is what the running case has measured.
+	note string
 }
 
 // ensure boots a machine and opens a session, unless that has been done.
@@ -66,13 +70,14 @@ func (r *rig) connect(ctx context.Context) error {
 		m.Wait()
 		cancel(errors.New("the machine ended"))
 	}(r.machine)
-	for {
+	for r.failedDials = map[string]int{}; ; {
 		conn, err := r.greet(ctx, r.secret, 10*time.Second)
 		if err == nil {
 			r.stream = conn
 			r.session, err = wire.Multiplex(conn, true)
 			return err
 		}
+		r.failedDials[err.Error()]++
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("%w; the last try: %w", context.Cause(ctx), err)
