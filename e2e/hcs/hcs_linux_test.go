@@ -55,7 +55,9 @@ func TestHCS(t *testing.T) {
 		t.Skip("the stand-in boots only a kernel that is given directly, as on x86-64")
 	}
 	store, img := linkedImage(t)
-	bridge, agent := bridgeArchive(t, img.Root()), filepath.Join(rig.Bin(t), rig.AgentName)
+	// These take the place of hv_storvsc and hv_sock.
+	bridge := rig.VsockBridge(t, img.Root(), "hyperv", "drivers/scsi/virtio_scsi", "net/vmw_vsock/vmw_vsock_virtio_transport_common")
+	agent := filepath.Join(rig.Bin(t), rig.AgentName)
 	newHost := func(t *testing.T) *hcstest.Host {
 		host := hcstest.New()
 		host.Power = func(d hcstest.Document) (hcstest.VM, error) { return power(d, bridge) }

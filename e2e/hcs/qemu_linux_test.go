@@ -3,7 +3,6 @@
 package hcs
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,59 +10,16 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
-	"testing"
 	"time"
 
-	"github.com/cavaliergopher/cpio"
-	"github.com/ulikunitz/xz"
 
 	"belljar/guest/wire"
 	"belljar/winsandbox/hcs/hcstest"
 )
-
-// drivers take the place of hv_storvsc and hv_sock.
-var drivers = []string{"drivers/scsi/virtio_scsi", "net/vmw_vsock/vmw_vsock_virtio_transport_common", "net/vmw_vsock/vsock_loopback"}
-
-// bridgeArchive is what the stand-in adds to an initramfs.
-func bridgeArchive(t *testing.T, root string) []byte {
-	t.Helper()
-	output := func(cmd *exec.Cmd) []byte {
-		out, err := cmd.Output()
-		must(t, err)
-		return out
-	}
-	debugfs := func(request string) []byte { return output(exec.Command("/sbin/debugfs", "-R", request, root)) }
-	var archive bytes.Buffer
-	w := cpio.NewWriter(&archive)
-	add := func(name string, data []byte, err error) {
-		must(t, errors.Join(err, w.WriteHeader(&cpio.Header{Name: name, Mode: cpio.TypeReg | 0o700, Size: int64(len(data))})))
-		_, err = w.Write(data)
-		must(t, err)
-	}
-
-	program := filepath.Join(t.TempDir(), "bridge")
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", program, "./bridge")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	output(build)
-	data, err := os.ReadFile(program)
-	add("bridge", data, err)
-
-	release := regexp.MustCompile(`\S+-cloud-\S+`).Find(debugfs("ls /usr/lib/modules"))
-	for i, driver := range drivers {
-		packed, err := xz.NewReader(bytes.NewReader(debugfs(fmt.Sprintf("cat /usr/lib/modules/%s/kernel/%s.ko.xz", release, driver))))
-		must(t, err)
-		data, err := io.ReadAll(packed)
-		add(fmt.Sprintf("%s/hyperv/9%d-%s.ko", wire.ModuleDir, i, path.Base(driver)), data, err)
-	}
-	must(t, w.Close())
-	return archive.Bytes()
-}
 
 // emulator is the machine of a document.
 type emulator struct {

@@ -1,6 +1,6 @@
-// Command bridge runs first in a guest of the stand-in for Hyper-V. QEMU has no
-// Hyper-V socket, so it joins a virtio-serial port to the agent's own vsock
-// listener, through the kernel's loopback transport.
+// Command bridge runs first in a guest of the stand-ins for Hyper-V and for
+// Apple's framework. QEMU has no vsock without the host's kernel, so it joins a
+// virtio-serial port to the agent's own listener, through the loopback transport.
 package main
 
 import (
@@ -61,7 +61,10 @@ func carry(device string) error {
 	}
 	err = errors.Join(unix.Connect(fd, &unix.SockaddrVM{CID: unix.VMADDR_CID_LOCAL, Port: wire.SocketPort}), unix.SetNonblock(fd, true))
 	agent := os.NewFile(uintptr(fd), "agent")
-	defer agent.Close()
+	// A guest of Apple's framework may not learn that a connection has gone.
+	if os.Getenv("BRIDGE_NEVER_CLOSES") == "" || err != nil {
+		defer agent.Close()
+	}
 	if err == nil {
 		_, err = agent.Write(first)
 	}
