@@ -49,7 +49,7 @@ func (s *Server) health(context.Context, *struct{}) (*body[client.Health], error
 
 func (s *Server) doctor(ctx context.Context, _ *struct{}) (*body[client.Doctor], error) {
 	runtimes, err := s.Sandboxes.Doctor(ctx)
-	report := client.Doctor{Runtimes: append([]client.Runtime{}, runtimes...)}
+	report := client.Doctor{Runtimes: append([]client.Runtime{}, runtimes...), Checks: s.Sandboxes.Checks(ctx)}
 	if err == nil && callerOf(ctx).Owner {
 		report.Secrets = s.Policy.Secrets.Doctor(ctx)
 	}

@@ -47,7 +47,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			var rows [][]string
 			status := exitStatus(statusFailed)
 			for _, r := range doctor.Runtimes {
-				rows = append(rows, diagnosis(r)...)
+				rows = append(append(rows, diagnosis(r)...), checkRows(r, doctor.Checks)...)
 				if r.Available {
 					status = 0
 				}
@@ -55,6 +55,21 @@ func (a *app) doctorCommand() *cobra.Command {
 			return cmp.Or(a.table(doctor, append(rows, secretStoreRows(doctor.Secrets)...)), error(status))
 		}),
 	}
+}
+
+// checkRows does not repeat the hint that the runtime itself gives.
+func checkRows(r client.Runtime, checks []client.Check) (rows [][]string) {
+	for _, c := range checks {
+		if c.Runtime != r.Name {
+			continue
+		}
+		verdict := map[bool]string{true: "Passed", false: "Failed"}[c.OK]
+		rows = append(rows, []string{"", fmt.Sprintf("%s, %s: %s", verdict, c.Name, c.Detail)})
+		if c.Hint != "" && c.Hint != r.Hint {
+			rows = append(rows, []string{"", "Hint: " + c.Hint})
+		}
+	}
+	return rows
 }
 
 func diagnosis(r client.Runtime) [][]string {

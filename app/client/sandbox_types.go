@@ -137,10 +137,20 @@ type Runtime struct {
 	Auto             string `json:"auto,omitempty" doc:"For which images the runtime auto picks this one, and why."`
 }
 
+// Check is one thing that a runtime needs of this computer.
+type Check struct {
+	Runtime string `json:"runtime"`
+	Name    string `json:"name"`
+	OK      bool   `json:"ok"`
+	Detail  string `json:"detail"`
+	Hint    string `json:"hint,omitempty"`
+}
+
 // Doctor says what this computer can run.
 type Doctor struct {
 	Runtimes []Runtime    `json:"runtimes"`
 	Secrets  *SecretStore `json:"secrets,omitempty" doc:"Owner only."`
+	Checks   []Check      `json:"checks,omitempty" doc:"On a Mac: its version, its chip, the entitlement and free space."`
 }
 
 // The types of Event. There may be more.
