@@ -34,6 +34,7 @@ type lab struct {
 	origin   *origin
 	daemon   *process.Process
 	progress func(client.Progress)
+	sceneSet bool
 	options  Options
 }
 

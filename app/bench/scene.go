@@ -24,6 +24,10 @@ var (
 // setScene shows the page in Chromium with the small window on top, and waits
 // until Chromium has finished starting.
 func (l *lab) setScene(ctx context.Context) error {
+	if l.sceneSet {
+		return nil
+	}
+	l.sceneSet = true
 	if err := l.copyScripts(ctx); err != nil {
 		return err
 	}

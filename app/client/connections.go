@@ -31,22 +31,19 @@ type ConnectionList struct {
 	Clients []Connection `json:"clients"`
 }
 
-// Connections runs `belljar connect`. That is no call of the API, as the files
-// that it edits depend on the caller's environment, not the daemon's.
-type Connections struct{}
-
-// List says how each client stands.
-func (Connections) List(ctx context.Context) (*ConnectionList, error) {
+// Connections says how each client stands. It runs `belljar connect`, as do the next
+// two, since where clients keep their settings depends on the caller's environment.
+func Connections(ctx context.Context) (*ConnectionList, error) {
 	return runConnect[ConnectionList](ctx)
 }
 
-// Add registers Belljar with a client.
-func (Connections) Add(ctx context.Context, name, profile string) (*Connection, error) {
+// AddConnection registers Belljar with a client.
+func AddConnection(ctx context.Context, name, profile string) (*Connection, error) {
 	return runConnect[Connection](ctx, "--profile="+profile, "--", name)
 }
 
-// Remove undoes Add.
-func (Connections) Remove(ctx context.Context, name string) (*Connection, error) {
+// RemoveConnection undoes that.
+func RemoveConnection(ctx context.Context, name string) (*Connection, error) {
 	return runConnect[Connection](ctx, "--remove", "--", name)
 }
 

@@ -50,10 +50,14 @@ var errLayout = errors.New("its layout is one that cannot be changed safely")
 func (c mcpClient) register(text string, entry table) (string, error) {
 	return c.edit(text, func(before tree) (string, error) {
 		path := []string{c.servers, serverName}
-		if lookUp(before, path...) != nil && lookUp(before, c.servers, serverName, "command") == nil {
-			text = c.format.remove(text, path)
+		if lookUp(before, path...) == nil || lookUp(before, c.servers, serverName, "command") != nil {
+			return c.merge(text, path[:1], table{{serverName, entry}})
 		}
-		return c.merge(text, path[:1], table{{serverName, entry}})
+		replaced, err := c.merge(c.format.remove(text, path), path[:1], table{{serverName, entry}})
+		if newlineOf(replaced) != newlineOf(text) { // The old entry had all the line ends.
+			replaced = strings.ReplaceAll(replaced, "\n", newlineOf(text))
+		}
+		return replaced, err
 	})
 }
 
@@ -93,6 +97,7 @@ func (c mcpClient) unregister(text, original string) (string, error) {
 	})
 }
 
+// sameComments compares a text with itself less a list that holds no entry.
 func sameComments(a, b string) bool {
 	return strings.Count(a, "/") == strings.Count(b, "/") && strings.Count(a, "#") == strings.Count(b, "#")
 }

@@ -53,6 +53,7 @@ type actInput struct {
 var actTool = tool[actInput]{
 	name: "act", title: "Use the mouse and keyboard",
 	description: `Runs actions on the sandbox's desktop in order, stops at the first that fails, and returns a screenshot once the screen has settled. ` +
+		`A busy app may draw later, so look again before you repeat an action. ` +
 		`Put all that you can foresee in one call. Coordinates are pixels of the screenshot. Each type takes only its own fields:
 - open {target}: a URL, a file or an app. The browser's first window can take half a minute.
 - click {x, y} or {element} (an id from elements); optional button, count (2 is a double click), hold (["shift"])

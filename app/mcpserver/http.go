@@ -53,7 +53,10 @@ func (h *Hub) Serve(w http.ResponseWriter, r *http.Request, caller Caller, optio
 	}
 	defer h.leave(m)
 	if r.Method == http.MethodDelete {
-		m.close() // The SDK waits for its calls, which this ends.
+		// The SDK would wait for the session's calls, which this ends.
+		m.close()
+		w.WriteHeader(http.StatusNoContent)
+		return nil
 	}
 	m.handler.ServeHTTP(w, r)
 	return nil
@@ -114,7 +117,7 @@ func newRemote(caller Caller, options Options) *remote {
 
 func (h *Hub) leave(m *remote) {
 	if len(slices.Collect(m.server.Sessions())) == 0 {
-		m.end() // It never began, or was deleted.
+		m.end() // It never began.
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -179,6 +179,10 @@ func (a *Approvals) answer(ctx context.Context, group []client.Approval, answer 
 			outcome, err = a.giveFolder(ctx, c, group[0], answer)
 			return err
 		}
+		if group[0].Kind == client.ApprovalFiles && answer.Allow {
+			outcome, err = a.saveFiles(ctx, c, group[0], answer)
+			return err
+		}
 		var outcomes []string
 		for _, approval := range group {
 			answered, err := c.Answer(ctx, approval.ID, answer)

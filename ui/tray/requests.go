@@ -79,6 +79,7 @@ func newRequest(key string, group []client.Approval, anySite bool) Request {
 	first := group[0]
 	r := Request{Key: key, approvals: group, Choices: choices(group)}
 	var wish, warning string
+	says := "The agent's reason, which nobody has checked: "
 	switch first.Kind {
 	case client.ApprovalHost:
 		wish = "wants to reach " + visible(siteOf(first))
@@ -86,6 +87,8 @@ func newRequest(key string, group []client.Approval, anySite bool) Request {
 	case client.ApprovalFolder:
 		wish, warning = "asks for a folder", folderWarning
 		r.Lines = []string{"It asks for: " + quote(first.Subject), "After a yes, you choose the folder. The sandbox gets a copy."}
+	case client.ApprovalFiles:
+		wish, r.Warning = r.describeOffer(first.Files)
 	case client.ApprovalSecret:
 		wish, warning = "wants to use the secret "+visible(first.Subject), secretWarning
 		r.Lines = []string{"It could use it on that secret's own sites, but never see it."}
@@ -93,17 +96,22 @@ func newRequest(key string, group []client.Approval, anySite bool) Request {
 		wish = "asks you to take over"
 		r.Lines = []string{"The agent can neither act nor see until you hand back. Check which site is open before you type a password."}
 		r.Choices = []Choice{{"Take over", true, client.ScopeOnce}, {"Not now", false, client.ScopeOnce}}
+	case client.ApprovalSafety:
+		wish, says = "needs your yes before its next step", "The warning, as the agent passed it on: "
+		r.Lines = []string{"The model's vendor wants a person to confirm this. Look at the sandbox's screen first.", "It would: " + quote(first.Subject)}
+		r.Status = "Waiting for your answer"
+		r.Choices = []Choice{{"Go ahead", true, client.ScopeOnce}, {"Stop", false, client.ScopeOnce}}
 	default:
 		wish = "asks for permission"
 		r.Lines = []string{visible(first.Kind) + ": " + quote(first.Subject)}
 	}
 	r.Title = "Sandbox " + oneLine(first.SandboxName) + " " + wish
 	for _, a := range group {
-		if line := "The agent's reason, which nobody has checked: " + quote(a.Reason); a.Reason != "" && !slices.Contains(r.Lines, line) {
+		if line := says + quote(a.Reason); a.Reason != "" && !slices.Contains(r.Lines, line) {
 			r.Lines = append(r.Lines, line)
 		}
 	}
-	if anySite {
+	if anySite && warning != "" {
 		r.Warning = warning
 	}
 	return r

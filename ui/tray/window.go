@@ -15,6 +15,9 @@ type Windows interface {
 	ApprovalsWindow(*Approvals) Window[ApprovalsView]
 	AlertsWindow(*Alerts) Window[[]Alert]
 	SetupWindow(*Setup) Window[SetupView]
+	TaskWindow(*NewTask) Window[TaskView]
+	MacSetupWindow(*MacSetup) Window[MacSetupView]
+	ConnectWindow(*Connecting) Window[ConnectView]
 	ReviewWindow(*Review) Window[ReviewView]
 	ProgressWindow(cancel func()) Window[Progress]
 }
