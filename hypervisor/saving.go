@@ -10,6 +10,11 @@ import (
 // is untouched, so the machine can still boot from it.
 var ErrNotRestored = errors.New("the saved memory cannot be restored")
 
+// ErrRestoreLater is in the Cause of a Failure that kept Start from restoring
+// for the moment, such as a locked Mac. The guest has not run, so Spec.Memory
+// is still good.
+var ErrRestoreLater = errors.New("the saved memory cannot be restored now")
+
 // Saver is a Machine whose memory can be put on disk.
 type Saver interface {
 	// Save halts the machine and writes its memory and devices into the empty

@@ -64,6 +64,6 @@ func (b *Backend) admitMac() (leave func(), err error) {
 	case b.macs <- struct{}{}:
 		return func() { <-b.macs }, nil
 	default:
-		return nil, explain(errTooManyMacs)
+		return nil, errTooManyMacs
 	}
 }

@@ -42,7 +42,7 @@ func (b *Backend) InstallMac(ctx context.Context, install hypervisor.MacInstall,
 	}
 	leave, err := b.admitMac()
 	if err != nil {
-		return err
+		return explain(err)
 	}
 	defer leave()
 	_, err = b.once(ctx, protocol.Request{Op: protocol.OpInstall, Install: &install}, progress)

@@ -176,12 +176,12 @@ func (m mac) ask(vm hypervisor.Machine, line string) string {
 }
 
 // worded checks that an error is in plain words, with a remedy and no path.
-func (m mac) worded(err error, detail string) *hypervisor.Failure {
+func (m mac) worded(err error, detail string) (busy bool) {
 	m.t.Helper()
 	failure, ok := errors.AsType[*hypervisor.Failure](err)
 	require.True(m.t, ok, "%v", err)
 	assert.Contains(m.t, failure.Detail, detail)
 	assert.NotEmpty(m.t, failure.Hint)
 	assert.NotContains(m.t, failure.Detail+failure.Hint, m.dir)
-	return failure
+	return failure.Busy
 }

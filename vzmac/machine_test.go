@@ -5,6 +5,7 @@ package vzmac
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -214,7 +215,7 @@ func TestAHelperEndsWithItsDaemonOrIsReaped(t *testing.T) {
 			m.awaitCall("Stop")
 			if hang != "" {
 				_, err := m.Start(t.Context(), m.linux("held"))
-				assert.True(t, m.worded(err, "still in use").Busy)
+				assert.True(t, m.worded(err, "still in use"))
 				require.NoError(t, m.Reap(t.Context(), m.dir))
 			}
 			m.awaitNoHelper()
@@ -241,23 +242,20 @@ func TestSavingAndRestoring(t *testing.T) {
 
 	for _, c := range []struct {
 		script
-		lost bool
+		lost, later bool
 	}{
-		{refuse("Restore", codeRestore, "permission denied"), false},
-		{refuse("Restore", codeLimit, ""), false},
-		{refuse("NewMachine", codeConfiguration, ""), false},
-		{refuse("Restore", codeRestore, "invalid argument"), true},
-		{script{Crash: "Restore"}, true},
-		{script{Intel: true}, true},
+		{refuse("Restore", codeRestore, "permission denied"), false, true},
+		{refuse("Restore", codeLimit, ""), false, true},
+		{refuse("NewMachine", codeConfiguration, ""), false, false},
+		{refuse("Restore", codeRestore, "invalid argument"), true, false},
+		{script{Crash: "Restore"}, true, false},
+		{script{Intel: true}, true, false},
 	} {
 		m.direct(c.script)
 		_, err := m.Start(t.Context(), spec)
-		if c.lost {
-			assert.ErrorIs(t, err, hypervisor.ErrNotRestored)
-		} else {
-			m.worded(err, "macOS")
-			assert.NotErrorIs(t, err, hypervisor.ErrNotRestored)
-		}
+		m.worded(err, "")
+		assert.Equal(t, c.lost, errors.Is(err, hypervisor.ErrNotRestored), "%v", err)
+		assert.Equal(t, c.later, errors.Is(err, hypervisor.ErrRestoreLater), "%v", err)
 	}
 	m.direct(script{})
 	other := m.linux("b")

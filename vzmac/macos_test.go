@@ -75,14 +75,14 @@ func TestAThirdMacIsRefused(t *testing.T) {
 	m.start(m.macOS("b"))
 	m.start(m.linux("linux"))
 	_, err := m.Start(t.Context(), m.macOS("c"))
-	assert.True(t, m.worded(err, "two macOS guests").Busy)
+	assert.True(t, m.worded(err, "two macOS guests"))
 	assert.NoDirExists(t, m.path("c"))
 	m.worded(m.InstallMac(t.Context(), m.installation("x.ipsw"), nil), "two macOS guests")
 
 	require.NoError(t, first.Stop(t.Context()))
 	m.direct(refuse("Start", codeLimit, "another app runs one"))
 	_, err = m.Start(t.Context(), m.macOS("c"))
-	assert.True(t, m.worded(err, "two macOS guests").Busy)
+	assert.True(t, m.worded(err, "two macOS guests"))
 	m.direct(script{})
 	m.start(m.macOS("c"))
 }

@@ -31,6 +31,26 @@ func (b *Backend) Start(ctx context.Context, spec hypervisor.Spec) (hypervisor.M
 	if err != nil {
 		return nil, err
 	}
+	m, err := b.start(ctx, spec, d)
+	if err != nil && spec.Memory != "" {
+		err = judgeMemory(err)
+	}
+	return m, explain(err)
+}
+
+// judgeMemory adds what a failed restore means for the saved memory, if that is known.
+func judgeMemory(err error) error {
+	refusal, refused := errors.AsType[*protocol.Error](err)
+	switch {
+	case meaningOf(err).passes:
+		return fmt.Errorf("%w: %w", hypervisor.ErrRestoreLater, err)
+	case refused && refusal.Restoring, errors.Is(err, errHelperEnded):
+		return fmt.Errorf("%w: %w", hypervisor.ErrNotRestored, err)
+	}
+	return err
+}
+
+func (b *Backend) start(ctx context.Context, spec hypervisor.Spec, d description.Machine) (m hypervisor.Machine, err error) {
 	facts := b.host.Facts(ctx)
 	request := protocol.Request{Op: protocol.OpStart, Machine: &d, Lock: filepath.Join(spec.Dir, lockFile)}
 	if spec.Memory != "" {
@@ -43,27 +63,15 @@ func (b *Backend) Start(ctx context.Context, spec hypervisor.Spec) (hypervisor.M
 		release, err = prepareLinux(ctx, spec, d.Linux)
 	}
 	if err != nil {
-		return nil, explain(err)
+		return nil, err
 	}
-	var m hypervisor.Machine
 	if err = d.Check(facts.Arch); err == nil {
 		m, err = b.powerOn(ctx, facts, spec, request, release)
 	}
 	if err != nil {
 		release()
 	}
-	if spec.Memory != "" && spoilsMemory(err) {
-		return nil, fmt.Errorf("%w: %w", hypervisor.ErrNotRestored, err)
-	}
-	return m, explain(err)
-}
-
-// spoilsMemory reports whether a restore that failed would fail again.
-func spoilsMemory(err error) bool {
-	if e, ok := errors.AsType[*protocol.Error](err); ok {
-		return e.Restoring && !meaningOf(err).passes
-	}
-	return errors.Is(err, errHelperEnded)
+	return m, err
 }
 
 func prepareLinux(ctx context.Context, spec hypervisor.Spec, linux *description.Linux) (release func(), err error) {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"belljar/app/home"
 	"belljar/app/machine"
 	"belljar/app/settings"
+	"belljar/hypervisor"
 )
 
 const (
@@ -119,7 +121,7 @@ func (s *Sandbox) save(ctx context.Context, r *run, why error) (halted bool, err
 	halted = r.suspended
 	s.m.mu.Unlock()
 	if r.drain(); !halted {
-		s.beforeSuspend(r)
+		s.beforeSuspend(ctx, r)
 		s.settle(ctx, r)
 	}
 	if !r.machine.CanSave() {
@@ -212,13 +214,17 @@ func (s *Sandbox) restore(c machine.Config) (*machine.Machine, error) {
 		return nil, nil
 	}
 	// Once the guest has written to its disk, that memory would wreck it.
-	if s.record().Saved != nil {
+	saved := s.record().Saved
+	if saved != nil {
 		if err := s.update(func(r *record) { r.Saved, r.Notice = nil, "" }); err != nil {
 			return nil, err
 		}
 	}
 	c.Memory = s.memory.dir
 	m, err := s.m.launcher.Boot(s.life, c, s.Report)
+	if saved != nil && errors.Is(err, hypervisor.ErrRestoreLater) {
+		return nil, cmp.Or(s.update(func(r *record) { r.Saved = saved }), err)
+	}
 	if !errors.Is(err, machine.ErrMemoryLost) {
 		return m, err
 	}
