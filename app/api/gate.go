@@ -35,6 +35,8 @@ type pass struct {
 	sandbox *sandbox.Sandbox
 	// deletedID stands in for sandbox on a route that takes a deleted one.
 	deletedID string
+	// linkLife ends with the Cua link that the request came by, if it did.
+	linkLife context.Context
 }
 
 type passKey struct{}
@@ -133,6 +135,9 @@ func (s *Server) guard(need access, next http.Handler) http.Handler {
 }
 
 func (s *Server) admit(p *pass, need access, r *http.Request) (err error) {
+	if need.cuaLink {
+		return s.admitCuaLink(p, r)
+	}
 	if err := s.identify(p, credential(r)); err != nil {
 		return err
 	}
@@ -179,7 +184,7 @@ func (s *Server) identify(p *pass, secret string) error {
 	return fault.New(fault.Unauthorized, "The token is not valid.").WithHint(hint)
 }
 
-// credential is the request's token or ticket. It is never in the URL.
+// credential is the request's token or ticket. Neither is ever in the URL.
 func credential(r *http.Request) string {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if strings.EqualFold(scheme, "Bearer") {
@@ -202,6 +207,8 @@ func (p *pass) bind(ctx context.Context, need access) (context.Context, func()) 
 	leaveTicket, leaveSandbox := func() {}, func() {}
 	if p.ticket != nil {
 		ctx, leaveTicket = sandbox.Within(ctx, p.ticket.life)
+	} else if p.linkLife != nil {
+		ctx, leaveTicket = sandbox.Within(ctx, p.linkLife)
 	}
 	if p.sandbox != nil && need.status {
 		ctx, leaveSandbox = p.sandbox.StatusAccess(ctx, p.caller)

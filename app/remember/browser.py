@@ -28,18 +28,18 @@ FLUSH_S = 33
 
 
 def browser():
-    """Maps each process of the desktop's Chromium to whether it is the main one."""
+    """Maps the processes that write the desktop's Chromium's files to whether each is its main one."""
     found = {}
     for pid in filter(str.isdigit, os.listdir("/proc")):
         try:
             with open(f"/proc/{pid}/cmdline", "rb") as file:
                 line = file.read()
-            program = os.readlink(f"/proc/{pid}/exe") if b"--type=" not in line else "/usr/lib/chromium/chromium"
+            if os.readlink(f"/proc/{pid}/exe") != "/usr/lib/chromium/chromium" or b"--user-data-dir=" in line:
+                continue
         except OSError:
             continue
-        if program == "/usr/lib/chromium/chromium" and b"--user-data-dir=" not in line:
-            if b"--type=" not in line or b"network.mojom" in line or b"storage.mojom" in line:
-                found[int(pid)] = b"--type=" not in line
+        if b"--type=" not in line or b"network.mojom" in line:
+            found[int(pid)] = b"--type=" not in line
     return found
 
 
@@ -109,15 +109,14 @@ def pack(known, mode):
     return problem
 
 
-def only_kept(member, folder):
+def is_kept(member):
     """The archive comes from another sandbox, whose agent may have made it up."""
     parts = member.name.split("/")
-    if member.type != tarfile.REGTYPE or member.sparse or parts[0] not in KEPT or ".." in parts:
-        return None
-    return tarfile.data_filter(member, folder)
+    return member.type == tarfile.REGTYPE and not member.sparse and parts[0] in KEPT and ".." not in parts
 
 
 def restore(path):
+    os.umask(0o077)
     running = browser()
     send(running, signal.SIGKILL)
     wait_until(lambda: not browser(), 10)
@@ -131,7 +130,10 @@ def restore(path):
     with open(path, "rb") as file:
         os.remove(path)
         with tarfile.open(fileobj=file, mode="r:") as archive:
-            archive.extractall(filter=only_kept)
+            for member in filter(is_kept, archive):
+                os.makedirs(os.path.dirname(member.name) or ".", exist_ok=True)
+                with open(member.name, "wb") as target:
+                    shutil.copyfileobj(archive.extractfile(member), target)
     return RESTART if running else 0
 
 

@@ -3,7 +3,7 @@ package remember
 import (
 	"context"
 	"regexp"
-	"sync"
+	"strings"
 	"time"
 
 	"belljar/app/client"
@@ -24,8 +24,8 @@ type holder struct {
 	end      context.CancelFunc
 	released chan struct{}
 
-	// saving is held throughout a save, and guards the rest.
-	saving sync.Mutex
+	// turn is full throughout a save, and guards the rest.
+	turn chan struct{}
 	// signature stands for the data as it was last saved.
 	signature string
 }
@@ -46,25 +46,31 @@ func (h *holder) saveNowAndThen(m *machine.Machine) {
 			return
 		}
 		if view := h.View(); view.Phase == client.Ready && !view.Suspended {
-			h.save(m, now)
+			h.save(h.Context(), m, now)
 		}
 		last = time.Now()
 	}
 }
 
 // save leaves the last good data in place if it fails, and has the sandbox say so.
-func (h *holder) save(m *machine.Machine, when moment) {
-	h.saving.Lock()
-	defer h.saving.Unlock()
-	err := h.copyOut(m.Guest(), when)
-	if h.life.Err() != nil || m.Guest().Err() != nil {
+func (h *holder) save(ctx context.Context, m *machine.Machine, when moment) {
+	ctx, leave := sandbox.Within(ctx, h.life)
+	defer leave()
+	select {
+	case h.turn <- struct{}{}:
+		defer func() { <-h.turn }()
+	case <-ctx.Done():
+		return
+	}
+	err := h.copyOut(ctx, m.Guest(), when)
+	if ctx.Err() != nil || m.Guest().Err() != nil {
 		return
 	}
 	var warning string
 	if err != nil {
 		h.keeper.log.Warn("cannot save the browser's data", "sandbox", h.ID(), "error", err)
 		f := fault.From(err)
-		warning = "Its latest sign-ins could not be saved. " + (&client.Error{Detail: f.Detail, Hint: f.Hint}).Error()
+		warning = strings.TrimSpace("Its latest sign-ins could not be saved. " + f.Detail + " " + f.Hint)
 	}
 	if warning == h.Grants().Browser.Warning {
 		return
@@ -82,11 +88,8 @@ func (h *holder) save(m *machine.Machine, when moment) {
 
 var validSignature = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-func (h *holder) copyOut(guest *guestlink.Link, when moment) error {
-	if h.life.Err() != nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeoutCause(h.life, guestTime, fault.New(fault.GuestFailed, "The sandbox did not hand them over in time."))
+func (h *holder) copyOut(ctx context.Context, guest *guestlink.Link, when moment) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, guestTime, fault.New(fault.GuestFailed, "The sandbox did not hand them over in time."))
 	defer cancel()
 	config := h.keeper.config()
 	d, err := newDraft(h.keeper.dir, int64(settings.BrowserDataMB.In(config))<<20, settings.BrowserDataMB.Exceeded(config, "The size in MiB of the browser's data"))

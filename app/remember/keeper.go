@@ -47,20 +47,24 @@ func New(dir string, config func() *settings.Config, log *slog.Logger) *Keeper {
 
 // Hooks give the data to a sandbox, and take it back.
 func (k *Keeper) Hooks() sandbox.Hooks {
-	saving := func(when moment) func(*sandbox.Sandbox, *machine.Machine) {
-		return func(s *sandbox.Sandbox, m *machine.Machine) {
-			if h := k.holding(s); h != nil {
-				h.save(m, when)
-			}
-		}
-	}
 	return sandbox.Hooks{
 		Opened: func(s *sandbox.Sandbox) {
 			if s.Grants().Browser.Holder == s.ID() {
 				k.take(s)
 			}
 		},
-		Booted: k.booted, Suspending: saving(flushed), Stopping: saving(ended), Gone: k.release,
+		Booted: k.booted,
+		Suspending: func(ctx context.Context, s *sandbox.Sandbox, m *machine.Machine) {
+			if h := k.holding(s); h != nil {
+				h.save(ctx, m, flushed)
+			}
+		},
+		Stopping: func(s *sandbox.Sandbox, m *machine.Machine) {
+			if h := k.holding(s); h != nil {
+				h.save(context.Background(), m, ended)
+			}
+		},
+		Gone: k.release,
 	}
 }
 
@@ -70,7 +74,7 @@ func (k *Keeper) take(s *sandbox.Sandbox) *holder {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.holders[profile] == nil {
-		h := &holder{Sandbox: s, keeper: k, profile: profile, released: make(chan struct{})}
+		h := &holder{Sandbox: s, keeper: k, profile: profile, released: make(chan struct{}), turn: make(chan struct{}, 1)}
 		h.life, h.end = context.WithCancel(context.Background())
 		k.holders[profile] = h
 	}
@@ -103,14 +107,14 @@ func (k *Keeper) release(s *sandbox.Sandbox) {
 }
 
 func (k *Keeper) booted(ctx context.Context, s *sandbox.Sandbox, m *machine.Machine) error {
-	if s.Grants().Browser.Wanted {
+	if unsettled(s, s.Grants().Browser) {
 		outcome := k.give(ctx, s, m)
 		if outcome.Holder == "" {
 			k.release(s)
 		}
 		// A Forget may have come meanwhile, and had the last word.
 		if err := s.UpdateGrants(func(g *sandbox.Grants) {
-			if g.Browser.Wanted {
+			if unsettled(s, g.Browser) {
 				g.Browser = outcome
 			}
 		}); err != nil {
@@ -123,13 +127,18 @@ func (k *Keeper) booted(ctx context.Context, s *sandbox.Sandbox, m *machine.Mach
 	return nil
 }
 
+// unsettled is true of a new sandbox, and of a copy that still has its source's standing.
+func unsettled(s *sandbox.Sandbox, b sandbox.Browser) bool {
+	return b.Wanted || b.Holder != "" && b.Holder != s.ID()
+}
+
 // give never fails a boot: a sandbox that cannot have the data says why.
 func (k *Keeper) give(ctx context.Context, s *sandbox.Sandbox, m *machine.Machine) sandbox.Browser {
 	profile := s.Grants().Profile
 	refuse := func(format string, args ...any) sandbox.Browser {
 		return sandbox.Browser{Warning: "Its browser starts signed out, and its sign-ins will not be kept. " + fmt.Sprintf(format, args...)}
 	}
-	if s.Start() != (sandbox.Start{}) {
+	if s.Start() != (sandbox.Start{}) || !s.Grants().Browser.Wanted {
 		return sandbox.Browser{Warning: "It is a copy, so its sign-ins will not be kept."}
 	}
 	if s.View().OS != string(hypervisor.Linux) {
@@ -189,8 +198,8 @@ func (k *Keeper) Forget(profile string) error {
 		}
 		h.end()
 		defer k.release(h.Sandbox)
-		h.saving.Lock() // Its draft, if it had one, is gone by then.
-		defer h.saving.Unlock()
+		h.turn <- struct{}{} // Its draft, if it had one, is gone by then.
+		defer func() { <-h.turn }()
 	}
 	if err := home.Remove(k.path(profile)); err != nil {
 		return home.WriteFailure(err)

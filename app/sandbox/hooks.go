@@ -25,9 +25,9 @@ type Hooks struct {
 	// it yet. Its context is the sandbox's. An error kills the machine and
 	// becomes the stop reason. Sandbox.Start says what the guest began from.
 	Booted func(context.Context, *Sandbox, *machine.Machine) error
-	// Suspending runs before a suspend, unless an alert caused that. The guest
-	// runs, and no caller is using it.
-	Suspending func(*Sandbox, *machine.Machine)
+	// Suspending runs before a suspend that no alert caused. The guest runs, and no
+	// caller is using it. An alert or a delete ends its context.
+	Suspending func(context.Context, *Sandbox, *machine.Machine)
 	// Resumed runs when a suspended guest runs again, before anybody can use it.
 	Resumed func(context.Context, *Sandbox)
 	// Stopping runs before every stop that was asked for: a restart, a resize, a
@@ -126,10 +126,10 @@ func (s *Sandbox) mayRewind() error {
 }
 
 // beforeSuspend needs the turn.
-func (s *Sandbox) beforeSuspend(r *run) {
+func (s *Sandbox) beforeSuspend(ctx context.Context, r *run) {
 	for _, h := range s.m.hooks {
-		if h.Suspending != nil && !s.record().Held {
-			h.Suspending(s, r.machine)
+		if h.Suspending != nil {
+			h.Suspending(ctx, s, r.machine)
 		}
 	}
 }

@@ -85,7 +85,6 @@ func (s *Sandbox) pause() error {
 	r.endUses(suspendedError(v.Name))
 	s.m.mu.Unlock()
 	r.drain()
-	s.beforeSuspend(r)
 	return s.control(r, r.machine.Pause, true)
 }
 

@@ -197,3 +197,20 @@ func TestALockedKeychain(t *testing.T) {
 		}
 	})
 }
+
+func TestAModelKeyStaysInTheKeychain(t *testing.T) {
+	dir, chain := t.TempDir(), &fakeKeychain{entries: map[string]string{}}
+	for _, key := range []string{"hunter2-first", "hunter2-second"} {
+		keys := Keys{open(t, dir, "auto", chain)}
+		if err := keys.Set(t.Context(), client.VendorGemini, key); err != nil || inFile(t, keys.store) || len(chain.entries) != 1 {
+			t.Fatalf("%v, with %d entries", err, len(chain.entries))
+		}
+		if got := must[string](t)(keys.Load(t.Context(), client.VendorGemini)); got != key {
+			t.Errorf("loaded %q", got)
+		}
+	}
+	keys := Keys{open(t, dir, "auto", chain)}
+	if err := keys.Delete(t.Context(), client.VendorGemini); err != nil || len(chain.entries) > 0 {
+		t.Errorf("%v, with %d entries", err, len(chain.entries))
+	}
+}

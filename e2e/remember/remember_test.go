@@ -5,6 +5,7 @@ package remember
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -54,7 +55,7 @@ func shop(t *testing.T) (address string, seen chan string) {
 }
 
 func TestASignInLastsFromOneSandboxToTheNext(t *testing.T) {
-	r := rig.Start(t, rig.Options{Config: "[remember]\nsave_every_s = 3600\n"})
+	r := rig.Start(t, rig.Options{Warm: true, Config: "[remember]\nsave_every_s = 3600\n"})
 	address, seen := shop(t)
 	ctx, cancel := context.WithTimeout(t.Context(), rig.BootTimeout)
 	defer cancel()
@@ -100,19 +101,18 @@ func TestASignInLastsFromOneSandboxToTheNext(t *testing.T) {
 	require.True(t, first.Remember)
 	require.Equal(t, "form", open(first, "/login"))
 	require.Equal(t, signedIn, act(first, client.Action{Type: "click", X: new(600), Y: new(400)}, client.Action{Type: "type", Text: "hunter2\n"}))
-	began := time.Now()
 	require.NoError(t, r.Agent.Delete(ctx, first.ID))
 	info, err := os.Stat(blob)
 	require.NoError(t, err)
-	t.Logf("saved %d bytes in %v", info.Size(), time.Since(began))
 	require.Equal(t, os.FileMode(0o600), info.Mode())
 
 	second := r.Sandbox(t, client.CreateRequest{Name: "second", Profile: "shop"})
+	browser := r.Run(t, second.ID, "pgrep -o chromium") // A warm start's is started again.
 	require.Equal(t, signedIn, open(second, "/account?set=set_just_before_suspend"))
 
 	suspended := make(chan error, 1)
 	go func() { _, err := r.Agent.Suspend(ctx, second.ID); suspended <- err }()
-	other := r.Sandbox(t, client.CreateRequest{Profile: "shop", MemoryMB: 512})
+	other := r.Sandbox(t, client.CreateRequest{Profile: "shop"})
 	require.False(t, other.Remember)
 	require.Contains(t, strings.Join(other.Warnings, " "), "starts signed out")
 	require.Empty(t, r.Run(t, other.ID, "grep -rl shop.test ~/.config/chromium || true"))
@@ -125,7 +125,11 @@ func TestASignInLastsFromOneSandboxToTheNext(t *testing.T) {
 	r.Set(t, "limits.browser_data_mb", 2)
 	_, err = r.Agent.Resume(ctx, second.ID)
 	require.NoError(t, err)
-	require.NotEmpty(t, r.Run(t, second.ID, "pgrep chromium"), "a suspend leaves the browser running")
+	require.Equal(t, browser, r.Run(t, second.ID, "pgrep -o chromium"), "a suspend and a resume leave the browser running")
+	fork := r.Sandbox(t, client.CreateRequest{From: second.ID})
+	require.False(t, fork.Remember)
+	require.Contains(t, strings.Join(fork.Warnings, " "), "It is a copy")
+	require.NoError(t, r.Agent.Delete(ctx, fork.ID))
 	const store = "~/.config/chromium/Default/Bookmarks"
 	r.Run(t, second.ID, "echo written_meanwhile >"+store)
 	rig.Eventually(t, 20*time.Second, func() error { return unless(saved("written_meanwhile"), "it is not saved") })
@@ -150,5 +154,5 @@ func unless(so bool, problem string) error {
 	if so {
 		return nil
 	}
-	return fmt.Errorf("%s", problem)
+	return errors.New(problem)
 }
