@@ -79,6 +79,8 @@ func act(ctx context.Context, c *call, in actInput) (_ *reply, err error) {
 	v := c.view()
 	for i, action := range in.Actions {
 		if in.Actions[i], err = v.aim(action); err != nil {
+			// The daemon lets go of held keys when it refuses a batch, as it does an empty one.
+			_, _ = c.Act(ctx, c.sandbox.ID, client.ActionsRequest{})
 			return nil, fmt.Errorf("actions[%d]: %w Nothing was run.", i, err)
 		}
 	}

@@ -7,14 +7,17 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
 	"belljar/ui/tray"
 )
 
+const connectWidth = 560
+
 func (s *shell) ConnectWindow(model *tray.Connecting) tray.Window[tray.ConnectView] {
 	return &pane[tray.ConnectView]{
-		shell: s, title: "Connect an agent – Belljar", size: fyne.NewSize(560, 560), closed: model.Closed,
+		shell: s, title: "Connect an agent – Belljar", size: fyne.NewSize(connectWidth, 520), closed: model.Closed,
 		build: func(window fyne.Window) (fyne.CanvasObject, func(tray.ConnectView)) {
 			return buildConnecting(window, model)
 		},
@@ -49,6 +52,8 @@ func buildConnecting(window fyne.Window, model *tray.Connecting) (fyne.CanvasObj
 		sayNotice(outcome, view.Outcome)
 		enable(connect, view.CanConnect)
 		enable(disconnect, view.CanDisconnect)
+		// Until the window is shown, its content is as narrow as can be, and so too tall.
+		content.Resize(content.Size().Max(fyne.NewSize(connectWidth-4*theme.Padding(), 0)))
 		relayOut(content)
 		content.Refresh()
 		growToFit(window)

@@ -1,0 +1,63 @@
+//go:build guest && linux
+
+package tray
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"belljar/app/client"
+)
+
+func TestConnectingAClient(t *testing.T) {
+	s := newSession(t)
+	s.startPanel()
+	o := &owner{person: s.tray(), s: s}
+	o.sees("No sandboxes", idle)
+	connected := func() bool {
+		settings, _ := os.ReadFile(filepath.Join(s.dir, ".config/Claude/claude_desktop_config.json")) // A missing file holds nothing.
+		return strings.Contains(string(settings), s.home)
+	}
+	tokens := func() []client.Token {
+		list, err := s.daemon().Tokens(t.Context())
+		must(t, err)
+		return list.Tokens[1:]
+	}
+
+	s.write(".config/Claude/claude_desktop_config.json", "{oops")
+	o.choose("Connect an agent")
+	window := o.lookFor("connect", lastX, buttonsY)
+	o.click(window, lastX, buttonsY)
+	o.look(1, "connect-refused")
+	require.Empty(t, tokens())
+
+	s.write(".config/Claude/claude_desktop_config.json", "{}")
+	o.click(o.open(1), 23, 229)
+	o.click(o.look(1, "connect-offline"), lastX, buttonsY)
+	o.soon("the client to be connected", connected)
+	require.Equal(t, client.ProfileOffline, tokens()[0].Profile)
+
+	o.click(o.look(1, "connected"), 50, buttonsY)
+	o.soon("the client to be disconnected", func() bool { return !connected() })
+	require.Empty(t, tokens())
+	o.look(1, "disconnected")
+}
+
+// savesAnOfferedFile picks the first folder of the home.
+func (o *owner) savesAnOfferedFile() {
+	o.run("echo paid >report.txt")
+	_, err := o.c.RequestApproval(o.t.Context(), o.id, client.ApprovalRequest{Kind: client.ApprovalFiles, Paths: []string{"report.txt"}})
+	must(o.t, err)
+	const saveX = 45
+	o.click(o.lookFor("request-files", saveX, answersY-lineHeight), saveX, answersY-lineHeight)
+	o.click(o.look(2, "picker-files"), 296, 128)
+	o.click(o.look(2, "picker-files-inside"), -70, -22)
+	o.awaitFile("Photos/report.txt", "paid\n")
+	o.awaitApprovals(0)
+	o.click(o.look(1, "request-files-saved"), lastX, buttonsY)
+	o.open(0)
+}
