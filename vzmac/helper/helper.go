@@ -64,7 +64,11 @@ func Main(framework Framework) {
 			if err != nil {
 				break
 			}
-			go h.serve(stream)
+			go func() {
+				h.serve(stream)
+				// Deferred, this would have the back end stop a helper that is printing its panic.
+				_ = stream.Close()
+			}()
 		}
 		end()
 		h.exit(protocol.ExitStopped)
@@ -87,7 +91,6 @@ func (h *helper) exit(status int) {
 }
 
 func (h *helper) serve(stream net.Conn) {
-	defer func() { _ = stream.Close() }()
 	var request protocol.Request
 	if err := json.NewDecoder(stream).Decode(&request); err != nil {
 		return
