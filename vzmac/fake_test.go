@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -51,8 +52,10 @@ func call(name string, args ...any) error {
 	case s.Crash == name:
 		panic("NSInternalInconsistencyException")
 	case s.Hang == name:
-		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
-		time.Sleep(time.Hour)
+		// The kernel hangs up on a stopped process whose parent dies, and wakes it.
+		for signal.Ignore(syscall.SIGHUP); ; time.Sleep(time.Millisecond) {
+			_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+		}
 	case s.Fail[name] != nil:
 		return s.Fail[name]
 	}
