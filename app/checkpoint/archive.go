@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -20,6 +21,7 @@ import (
 	"belljar/app/fault"
 	"belljar/app/filenames"
 	"belljar/app/home"
+	"belljar/hypervisor"
 	"belljar/hypervisor/disk"
 )
 
@@ -38,7 +40,7 @@ const (
 )
 
 // validFile leaves out paths, and formats such as qcow2 that can name other files.
-var validFile = regexp.MustCompile(`^[a-z][a-z0-9-]{0,30}\.(img|bin|json|vhdx)$`)
+var validFile = regexp.MustCompile(`^([A-Za-z]{1,30}\.(img|bin|json|vhdx)|` + hypervisor.MacAuxiliaryStorage + `|` + hypervisor.MacHardwareModel + `)$`)
 
 // head has no grant, no token and no path of the host.
 type head struct {
@@ -240,10 +242,10 @@ func readHead(in *bufio.Reader) (h head, err error) {
 	seen := map[string]bool{}
 	for _, f := range h.Files {
 		// A format may add a little to the size of a disk.
-		if !validFile.MatchString(f.Name) || filenames.Check(f.Name) != nil || seen[f.Name] || f.Bytes < 0 || f.Bytes>>30 > int64(max(h.DiskGB, h.MemoryMB>>10)) {
+		if !validFile.MatchString(f.Name) || filenames.Check(f.Name) != nil || seen[strings.ToLower(f.Name)] || f.Bytes < 0 || f.Bytes>>30 > int64(max(h.DiskGB, h.MemoryMB>>10)) {
 			return h, damaged("it lists a file that none has")
 		}
-		seen[f.Name] = true
+		seen[strings.ToLower(f.Name)] = true
 	}
 	return h, nil
 }

@@ -80,11 +80,31 @@ func (k *Keeper) stopping(s *sandbox.Sandbox, m *machine.Machine) {
 	}
 }
 
-// settling is for a guest that may never run again, if it is deleted while it is saved.
-func (k *Keeper) settling(ctx context.Context, s *sandbox.Sandbox, m *machine.Machine) {
-	if err := k.With(s.ID(), func(h *Holding) error { return h.syncLast(ctx, m.Guest(), "was saved") }); err != nil {
+// settling lets a sandbox be reviewed while it is saved, and deleted without waking it.
+func (k *Keeper) settling(ctx context.Context, s *sandbox.Sandbox, m *machine.Machine) (settled bool) {
+	err := k.With(s.ID(), func(h *Holding) error {
+		err := h.syncLast(ctx, m.Guest(), "was saved")
+		settled = err == nil && !h.lacksCommits()
+		return err
+	})
+	if err != nil {
 		k.Log.Warn("cannot hold a sandbox's latest changes", "sandbox", s.ID(), "error", err)
 	}
+	return settled
+}
+
+// lacksCommits reports whether git could not be asked, as during a takeover.
+func (h *Holding) lacksCommits() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, a := range h.Areas {
+		for _, r := range a.Repos {
+			if r.Stale {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Flush is the last Sync before a guest stops.

@@ -63,7 +63,10 @@ func (k *Keeper) Hooks() sandbox.Hooks {
 		},
 		// The last thumbnails need the guest.
 		Stopping: func(s *sandbox.Sandbox, _ *machine.Machine) { k.Of(s).Flush() },
-		Settling: func(_ context.Context, s *sandbox.Sandbox, _ *machine.Machine) { k.Of(s).Flush() },
+		Settling: func(_ context.Context, s *sandbox.Sandbox, _ *machine.Machine) bool {
+			k.Of(s).Flush()
+			return true
+		},
 		Gone: func(s *sandbox.Sandbox) {
 			k.Of(s).end()
 			k.makeRoom()

@@ -54,6 +54,7 @@ func (s *Sandbox) destroy(actor, reason string) {
 		s.beforeStop(r, s.ended())
 		r.machine.Kill()
 	}
+	s.lastWords()
 	if err := home.RemoveAll(s.dir()); err != nil {
 		s.log.Error("cannot remove the sandbox's files", "error", err)
 		s.goneErr = home.WriteFailure(err).WithHint("The sandbox has stopped. Belljar removes its files when it next starts.")

@@ -8,6 +8,7 @@ import (
 
 	"belljar/app/actions"
 	"belljar/app/client"
+	"belljar/app/fault"
 	"belljar/app/home"
 	"belljar/app/machine"
 )
@@ -31,13 +32,13 @@ type Hooks struct {
 	// Resumed runs when a suspended guest runs again, before anybody can use it.
 	Resumed func(context.Context, *Sandbox)
 	// Stopping runs before every stop that was asked for: a restart, a resize, a
-	// rollback, a delete, an expiry or a quit, unless the sandbox is or gets saved
-	// to disk. The guest runs, and no caller is using it. The
+	// rollback, a delete, an expiry or a quit, unless the guest is saved to disk
+	// and had settled. The guest runs, and no caller is using it. The
 	// sandbox's context may have ended. It cannot prevent the stop.
 	Stopping func(*Sandbox, *machine.Machine)
 	// Settling runs before a checkpoint or a suspend, to catch up with a guest that
-	// runs. It must return when its context ends.
-	Settling func(context.Context, *Sandbox, *machine.Machine)
+	// runs. It must return when its context ends, and reports whether it caught up.
+	Settling func(context.Context, *Sandbox, *machine.Machine) bool
 	// Copying writes into a checkpoint's folder what a copy's Booted must know, which
 	// finds it in Sandbox.Origin. Its check runs once the guest has been copied, and
 	// fails the checkpoint if what it wrote no longer holds.
@@ -93,15 +94,22 @@ func (s *Sandbox) afterBoot(r *run) error {
 }
 
 // settle needs the turn, and a guest that runs.
-func (s *Sandbox) settle(ctx context.Context, r *run) {
+func (s *Sandbox) settle(ctx context.Context, r *run) (settled bool) {
+	if s.life.Err() == nil { // A quit waits as a stop does.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, settleTimeout, fault.New(fault.GuestFailed, "It took more than %v.", settleTimeout))
+		defer cancel()
+	}
+	settled = true
 	for _, h := range slices.Backward(s.m.hooks) {
-		if h.Settling != nil {
-			h.Settling(ctx, s, r.machine)
+		if h.Settling != nil && !h.Settling(ctx, s, r.machine) {
+			settled = false
 		}
 	}
 	if !r.machine.CanSave() { // Saving does it by itself.
 		s.flush(ctx, r)
 	}
+	return settled
 }
 
 // flush has the guest write its files out, if it will.

@@ -122,7 +122,7 @@ func reopen(t *testing.T, files map[string]string) *Manager {
 func TestTheStoredFormatAndTheAPIsForm(t *testing.T) {
 	s := reopen(t, map[string]string{storedID + "/sandbox.json": stored}).sandboxes[storedID]
 	for field, value := range reflect.ValueOf(s.rec).Fields() {
-		if value.IsZero() {
+		if value.IsZero() && !strings.Contains(addedFields, strings.TrimSuffix(field.Tag.Get("json"), ",omitempty")) {
 			t.Errorf("%s is not pinned by this test", field.Name)
 		}
 	}

@@ -79,6 +79,7 @@ func (s *Sandbox) rollBack(to *checkpoint.Lease, caller *tokens.Caller) error {
 		s.flush(s.life, r) // After a crash before the swap, this is the disk that boots.
 		r.machine.Kill()
 	}
+	s.lastWords()
 	err = s.swap(func(rec *record) {
 		next.giveSize(rec)
 		if rec.Saved, rec.StopReason, rec.Failed, rec.Notice = nil, "", false, to.Note; held {
@@ -86,7 +87,8 @@ func (s *Sandbox) rollBack(to *checkpoint.Lease, caller *tokens.Caller) error {
 		}
 	})
 	if err != nil {
-		if s.m.capacity.release(s.id); r != nil && s.life.Err() == nil {
+		s.m.capacity.release(s.id)
+		if v := s.View(); v.Phase != client.Stopped && !v.Saved && s.life.Err() == nil {
 			s.failed(fault.From(err))
 		}
 		return err

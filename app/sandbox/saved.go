@@ -35,6 +35,8 @@ type guestState struct {
 	// TakenOver says that the screen may show a takeover, and Pasted that the clipboard may.
 	TakenOver bool `json:"taken_over,omitempty"`
 	Pasted    bool `json:"pasted,omitempty"`
+	// Unsettled says that the hooks could not catch up with the guest before it was saved.
+	Unsettled bool `json:"unsettled,omitempty"`
 }
 
 // memory is what a boot goes on from.
@@ -120,9 +122,10 @@ func (s *Sandbox) save(ctx context.Context, r *run, why error) (halted bool, err
 	r.endUses(why)
 	halted = r.suspended
 	s.m.mu.Unlock()
+	settled := false
 	if r.drain(); !halted {
 		s.beforeSuspend(ctx, r)
-		s.settle(ctx, r)
+		settled = s.settle(ctx, r)
 	}
 	if !r.machine.CanSave() {
 		return halted, fault.New(fault.Unsupported, "The runtime %s cannot save memory.", s.record().Runtime)
@@ -138,7 +141,7 @@ func (s *Sandbox) save(ctx context.Context, r *run, why error) (halted bool, err
 	if err := r.machine.Save(ctx, s.memoryDir()); err != nil {
 		return true, err
 	}
-	if err := s.recordSaved(r); err != nil {
+	if err := s.recordSaved(r, settled); err != nil {
 		return true, err
 	}
 	s.log.Info("saved")
@@ -151,8 +154,9 @@ func withinSaveTime(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // recordSaved works while the daemon quits, unlike update.
-func (s *Sandbox) recordSaved(r *run) error {
+func (s *Sandbox) recordSaved(r *run, settled bool) error {
 	guest := s.guestState(r)
+	guest.Unsettled = !settled
 	s.saving.Lock()
 	defer s.saving.Unlock()
 	if s.deleting {
@@ -191,6 +195,41 @@ func (s *Sandbox) saveToQuit(r *run) bool {
 		s.notice("Its memory could not be saved when Belljar quit, so it was shut down. " + inWords(fault.From(err)))
 	}
 	return err == nil
+}
+
+// lastWords is for saved memory that is about to be dropped. If the guest has more
+// to tell, it runs once more for the Stopping hooks alone, with no gate and no
+// callers. It needs the turn.
+func (s *Sandbox) lastWords() {
+	rec, config := s.record(), s.m.settings.Latest()
+	if rec.Saved == nil || !rec.Saved.Unsettled {
+		return
+	}
+	ctx := context.WithoutCancel(s.life)
+	plan, err := s.m.launcher.Plan(ctx, planRequest(rec, config), func(client.Progress) {})
+	if err == nil && !s.beingDeleted() {
+		err = s.update(func(r *record) { r.Saved = nil })
+	}
+	var m *machine.Machine
+	if err == nil {
+		c := s.m.machineConfig(rec, plan, config)
+		c.Memory = s.memoryDir()
+		m, err = s.m.launcher.Boot(ctx, c, nil)
+	}
+	if err != nil {
+		s.log.Warn("cannot wake the guest for its last changes", "error", err)
+		return
+	}
+	defer m.Kill()
+	r := newRun(m)
+	s.beforeStop(r, nil)
+	s.flush(ctx, r)
+}
+
+func (s *Sandbox) beingDeleted() bool {
+	s.m.mu.Lock()
+	defer s.m.mu.Unlock()
+	return s.deleting
 }
 
 // resumeSaved leaves the sandbox as it is if it fails before the guest can have

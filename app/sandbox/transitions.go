@@ -16,6 +16,8 @@ const (
 	shutdownTimeout = 30 * time.Second
 	// flushTimeout is how long one that is copied or rolled back has for it.
 	flushTimeout = 10 * time.Second
+	// settleTimeout keeps a guest that never rests from putting off a suspend.
+	settleTimeout = 30 * time.Second
 )
 
 // transition waits for the turn and runs step. Once begun, step runs to its end

@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"belljar/app/client"
-	"belljar/app/daemon"
 	"belljar/app/image"
 	"belljar/app/machine"
 	"belljar/e2e/rig"
+	"belljar/e2e/rig/inprocess"
 	"belljar/hypervisor"
 	"belljar/hypervisor/conformance"
 	"belljar/hypervisor/qemu"
@@ -112,29 +112,6 @@ func conforms(t *testing.T, host *hcstest.Host, store *image.Store, agent string
 	must(t, hcstest.QemuImg("check", "-r", "all", filepath.Join(config.Dir, "scratch.vhdx")))
 }
 
-// serve runs a daemon in this process, as the stand-in cannot be linked into belljar.
-func serve(t *testing.T, agent string, backends ...hypervisor.Backend) *client.Client {
-	home, ready, ended := t.TempDir(), make(chan string, 1), make(chan error, 1)
-	go func() {
-		ended <- daemon.Run(t.Context(), daemon.Options{Home: home, Listen: ":0", Backends: backends, GuestAgent: agent, Ready: func(url string) { ready <- url }})
-	}()
-	select {
-	case err := <-ended:
-		t.Fatal(err)
-		return nil
-	case url := <-ready:
-		t.Cleanup(func() {
-			if err := <-ended; err != nil || t.Failed() {
-				log, _ := os.ReadFile(filepath.Join(home, "logs", "belljar.log"))
-				t.Errorf("%v\n%s", err, log)
-			}
-		})
-		token, err := os.ReadFile(filepath.Join(home, "owner.token"))
-		must(t, err)
-		return client.New(url, strings.TrimSpace(string(token)))
-	}
-}
-
 func serves(t *testing.T, host *hcstest.Host, store *image.Store, agent string) {
 	t.Setenv("BELLJAR_IMAGES", store.Dir())
 	var refuse atomic.Bool
@@ -144,7 +121,7 @@ func serves(t *testing.T, host *hcstest.Host, store *image.Store, agent string) 
 		}
 		return nil
 	}
-	c := serve(t, agent, hcs.New(host, "amd64"), qemu.New())
+	c := inprocess.Serve(t, agent, hcs.New(host, "amd64"), qemu.New())
 	ctx, cancel := context.WithTimeout(t.Context(), rig.BootTimeout)
 	defer cancel()
 
@@ -161,6 +138,15 @@ func serves(t *testing.T, host *hcstest.Host, store *image.Store, agent string) 
 	_, suspendErr := c.Suspend(ctx, s.ID)
 	_, resumeErr := c.Resume(ctx, s.ID)
 	must(t, errors.Join(suspendErr, resumeErr))
+
+	_, err = c.Exec(ctx, s.ID, client.ExecRequest{Command: "echo kept > ~/unsynced"})
+	must(t, err)
+	fork, err := c.Create(ctx, client.CreateRequest{From: s.ID})
+	must(t, err)
+	if result, err := c.Exec(ctx, fork.ID, client.ExecRequest{Command: "cat ~/unsynced"}); err != nil || result.Stdout != "kept\n" || !strings.Contains(fork.Notice, "disk alone") {
+		t.Errorf("a fork has the notice %q, and answers %+v, %v", fork.Notice, result, err)
+	}
+	must(t, c.Delete(ctx, fork.ID))
 
 	const sockets = `python3 -c 'import socket; socket.socket(socket.AF_UNIX); socket.socket(socket.AF_VSOCK)' 2>&1 | tail -1; ls -l /proc/self/fd | grep -c socket`
 	for _, root := range []bool{false, true} {

@@ -19,7 +19,7 @@ import (
 )
 
 func TestKillingTheDaemonAtEveryPhase(t *testing.T) {
-	r, ctx := rig.Start(t, rig.Options{Config: "capacity.memory_mb = 2048"}), t.Context()
+	r, ctx := rig.Start(t, rig.Options{Config: "capacity.memory_mb = 1536"}), t.Context()
 	must(r.Agent.CreateAsync(ctx, small("suspended")))(t)
 	ready := must(r.Boot(persistent("ready")))(t)
 	check(t, r.Agent.WriteFile(ctx, "ready", "~/work.txt", strings.NewReader("kept")))
@@ -31,7 +31,7 @@ func TestKillingTheDaemonAtEveryPhase(t *testing.T) {
 	queued.QueueS = 600
 	must(r.Agent.CreateAsync(ctx, queued))(t)
 	rig.Eventually(t, patience, func() error {
-		if pids := machines(r.Home); len(pids) != 4 {
+		if pids := machines(r.Home); len(pids) != 3 { // The suspended one has none.
 			return fmt.Errorf("the machines are %v", pids)
 		}
 		return nil

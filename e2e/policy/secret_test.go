@@ -55,11 +55,11 @@ func (s *scene) valueIsNowhere(t *testing.T) {
 			t.Errorf("%s holds %q", what, found)
 		}
 	}
+	search("the machine's memory", s.memory(t), true)
 	s.belljar(t, "suspend")
 	defer s.belljar(t, "resume")
-	search("the machine's memory", s.memory(t), true)
 
-	// The home has the disks, the console, the logs and the timeline.
+	// The home has the saved memory, the disks, the console, the logs and the timeline.
 	disks := 0
 	check(t, filepath.WalkDir(s.Home, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || entry.Name() == "secrets.json" {

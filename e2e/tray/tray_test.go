@@ -101,6 +101,8 @@ func TestASandboxFromNewToDelete(t *testing.T) {
 	p.choose(sandbox.Name, "Resume")
 	p.sees("– ready", busy)
 
+	s.checkpointsAndRollsBack(p, sandbox)
+
 	p.choose(sandbox.Name, "Delete")
 	p.answer("delete", cancelButton)
 	p.choose("Quit")
@@ -115,6 +117,29 @@ func TestASandboxFromNewToDelete(t *testing.T) {
 	p.choose("Quit")
 	p.seesTrayExit()
 	s.wantNoDaemon()
+}
+
+func (s *session) checkpointsAndRollsBack(p *person, sandbox client.Sandbox) {
+	c, ctx := s.daemon(), s.t.Context()
+	run := func(command string) string {
+		result, err := c.Exec(ctx, sandbox.ID, client.ExecRequest{Command: command})
+		if err != nil {
+			return err.Error()
+		}
+		return result.Stdout
+	}
+	_, err := c.CreateCheckpoint(ctx, sandbox.ID, client.CheckpointRequest{Name: "older"})
+	must(s.t, err)
+	run("echo before > /tmp/word")
+	p.choose(sandbox.Name, "Checkpoint")
+	eventually(s.t, "the checkpoint", func() bool {
+		list, err := c.Checkpoints(ctx, sandbox.ID)
+		return err == nil && len(list.Checkpoints) == 2
+	})
+	run("echo after > /tmp/word")
+	p.choose(sandbox.Name, "Roll back")
+	p.answer("roll-back", lastButton)
+	eventually(s.t, "the rollback", func() bool { return run("cat /tmp/word") == "before\n" })
 }
 
 func TestAFailedSandboxAndQuitting(t *testing.T) {
