@@ -45,8 +45,17 @@ type Record struct {
 	// Private says that it shows some of a takeover, and is the owner's alone.
 	Private bool              `json:"private,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
+	// Folders are those that had been shared with the sandbox.
+	Folders []client.Folder `json:"folders,omitempty"`
 	// Guest is what the sandbox knew of the programs in the saved memory.
 	Guest json.RawMessage `json:"guest,omitempty"`
+}
+
+// Lacks reports whether a copy would have to be sent this folder afresh.
+func (r Record) Lacks(folder client.Folder) bool {
+	return !slices.ContainsFunc(r.Folders, func(f client.Folder) bool {
+		return f.Path == folder.Path && f.ReadOnly == folder.ReadOnly && slices.Equal(f.Hide, folder.Hide)
+	})
 }
 
 // Store is a folder of checkpoints.

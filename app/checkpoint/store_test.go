@@ -38,7 +38,7 @@ func TestFilesOutlastARemovalWhileTheyAreLent(t *testing.T) {
 func TestTheStoredFormat(t *testing.T) {
 	const stored = `{"version":1,"id":"cp_aaaaaaaaaaaaaaaa","name":"base","created_at":"2026-01-02T03:04:05Z","sandbox":"sb_a","sandbox_name":"box",
 		"imported":true,"pinned":true,"memory":true,"note":"n","bytes":1,"paused_ms":2.5,"image":"linux","image_digest":"sha256:3d","os":"linux","runtime":"qemu",
-		"cpus":1,"memory_mb":512,"disk_gb":1,"screen":{"width":800,"height":600},"taker":"t","pinner":"p","private":true,"env":{"A":"1"},"guest":{"pasted":true}}`
+		"cpus":1,"memory_mb":512,"disk_gb":1,"screen":{"width":800,"height":600},"taker":"t","pinner":"p","private":true,"env":{"A":"1"},"folders":[{"path":"/taxes"}],"guest":{"pasted":true}}`
 	dir := t.TempDir()
 	path := filepath.Join(dir, "cp_aaaaaaaaaaaaaaaa", recordFile)
 	require.NoError(t, os.Mkdir(filepath.Dir(path), 0o700))

@@ -35,7 +35,10 @@ func (a *app) exportCheckpointCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			typed := append(args, ".")[1]
+			typed := "."
+			if len(args) == 2 {
+				typed = args[1]
+			}
 			path, err := folderPath(typed)
 			if err != nil {
 				return usagef("%v.", err)

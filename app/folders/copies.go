@@ -167,7 +167,7 @@ func (h *Holding) rewind(ctx context.Context, b *baseline, granted []client.Fold
 	}
 	// Applying an earlier list would make the guest's older files look like changes.
 	h.dropRevisions(0)
-	if h.Areas = append(areas, detached...); h.asides()[h.Rollbacks+1] {
+	if h.Areas = slices.Concat(areas, detached); h.asides()[h.Rollbacks+1] {
 		h.Rollbacks++
 	}
 	return h.save()

@@ -58,8 +58,8 @@ func (h *Holding) addArea(s *survey, sent []parcel) (client.SharedFolder, error)
 	a := newArea(s.report)
 	a.record(s, sent)
 	before := h.Areas
-	others := slices.DeleteFunc(slices.Clone(before), func(other *area) bool { return other.Detached && other.Name == a.Name })
-	h.Areas, h.AsOf = append(others, a), time.Now().UTC()
+	h.Areas = slices.DeleteFunc(slices.Clone(before), func(other *area) bool { return other.Detached && other.Name == a.Name })
+	h.Areas, h.AsOf = append(h.Areas, a), time.Now().UTC()
 	if err := h.save(); err != nil {
 		h.Areas = before
 		return client.SharedFolder{}, err

@@ -123,7 +123,7 @@ func (s *Sandbox) fill(ctx context.Context, draft *checkpoint.Lease) error {
 	if err != nil {
 		return err
 	}
-	draft.Checkpoint, draft.Env = rec.outline(draft.ID), rec.Env
+	draft.Checkpoint, draft.Env, draft.Folders = rec.outline(draft.ID), rec.Env, rec.Grants.Folders
 	guest, err := s.copyMachine(ctx, r, draft)
 	if err = cmp.Or(err, unchanged(), s.m.diskRoom(0)); err != nil {
 		return err
@@ -149,6 +149,7 @@ func (s *Sandbox) copyMachine(ctx context.Context, r *run, draft *checkpoint.Lea
 		halted, err = r.machine.Snapshot(ctx, draft.Machine())
 		guest = s.guestState(r)
 	case r != nil && !s.View().Suspended:
+		s.flush(ctx, r)
 		halted, err = s.whilePaused(r, copyDisk)
 	case rec.Saved != nil && slices.Contains(rec.Saved.Capabilities, "fork"):
 		draft.Memory, draft.Note, guest = true, "", *rec.Saved

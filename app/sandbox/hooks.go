@@ -106,9 +106,6 @@ func (s *Sandbox) settle(ctx context.Context, r *run) (settled bool) {
 			settled = false
 		}
 	}
-	if !r.machine.CanSave() { // Saving does it by itself.
-		s.flush(ctx, r)
-	}
 	return settled
 }
 

@@ -22,6 +22,9 @@ func (m *Manager) inherit(ctx context.Context, order Order, config *settings.Con
 	if grants.Browser = (Browser{}); src.listed == nil {
 		grants = grants.outlived(config)
 	}
+	if !order.Caller.Owner { // Only the owner has the host's files sent in.
+		grants.Folders = slices.DeleteFunc(grants.Folders, order.origin.Lacks)
+	}
 	if req.Profile != "" {
 		p, err := profiles.Choose(config, order.Caller, req.Profile)
 		if err != nil {

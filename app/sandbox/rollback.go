@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"belljar/app/checkpoint"
@@ -42,6 +43,10 @@ func (s *Sandbox) Rollback(ctx context.Context, caller *tokens.Caller, ref strin
 			return fault.New(fault.Invalid, "Checkpoint %s is not one of sandbox %s.", to.Name, rec.Name).
 				WithHint("`belljar fork %s` makes a new sandbox from it.", to.Name)
 		}
+		if !caller.Owner && slices.ContainsFunc(s.Grants().Folders, to.Lacks) {
+			return fault.New(fault.Forbidden, "A folder was shared after checkpoint %s, and would have to be copied in afresh.", to.Name).
+				WithHint("Only the owner can roll back that far. You can fork it, without that folder.")
+		}
 		return s.rollBack(to, caller)
 	})
 }
@@ -57,7 +62,7 @@ func (s *Sandbox) rollBack(to *checkpoint.Lease, caller *tokens.Caller) error {
 	if _, err := s.m.launcher.Plan(s.life, planRequest(next, config), func(client.Progress) {}); err != nil {
 		return err
 	}
-	defer s.m.finishRollback(s.id)
+	defer func() { _ = s.m.finishRollback(s.id) }() // It logs its failure, and the next start tries again.
 	if err := cmp.Or(s.mayRewind(), s.m.finishRollback(s.id)); err != nil {
 		return err
 	}

@@ -128,6 +128,9 @@ func (s *Sandbox) save(ctx context.Context, r *run, why error) (halted bool, err
 		settled = s.settle(ctx, r)
 	}
 	if !r.machine.CanSave() {
+		if !halted {
+			s.flush(ctx, r) // Its disk may be copied while it is paused.
+		}
 		return halted, fault.New(fault.Unsupported, "The runtime %s cannot save memory.", s.record().Runtime)
 	}
 	if err := s.m.diskRoom(0); err != nil {

@@ -106,9 +106,7 @@ func openSources(dir string, store *checkpoint.Store, log *slog.Logger) *sources
 			all.last[rec.Sandbox] = source{}
 		}
 	}
-	if len(store.Warnings) == 0 { // A checkpoint that cannot be read may need any of them.
-		all.tidy()
-	}
+	all.tidy()
 	return all
 }
 
@@ -159,6 +157,9 @@ func (s *Sandbox) publish(draft *checkpoint.Lease) error {
 
 // tidy forgets the sources that have no checkpoint.
 func (all *sources) tidy() {
+	if len(all.store.Warnings) > 0 { // A checkpoint that cannot be read may need any of them.
+		return
+	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	list := all.store.List()

@@ -42,7 +42,7 @@ func TestCopiesOfOneSandbox(t *testing.T) {
 	s.network = client.Network{Allow: []string{"a.test"}, Hosts: map[string]string{"a.test:80": site.Listener.Addr().String()}}
 	s.start()
 	for _, step := range []func(scene){
-		scene.eachCopyIsItsOwn, scene.rollsBack, scene.suspends, scene.travels, scene.twentyForks, scene.fullDisk, scene.killed, scene.outlivesTheDaemon,
+		scene.eachCopyIsItsOwn, scene.rollsBack, scene.suspends, scene.travels, scene.twentyForks, scene.fullDisk, scene.killed, scene.sharesLate, scene.outlivesTheDaemon,
 	} {
 		began := time.Now()
 		step(s)
@@ -180,6 +180,20 @@ func (s scene) rollsBack() {
 	require.False(s, s.reaches("source"))
 	require.Equal(s, []string{"Taxes (before rollback 1)/report.txt"}, s.changes("source"))
 	s.cli("review", "source")
+}
+
+// An agent must not get at the host's files as they are now by going back.
+func (s scene) sharesLate() {
+	late := filepath.Join(s.TempDir(), "Late")
+	require.NoError(s, os.Mkdir(late, 0o700))
+	s.cli("share", "source", late)
+	_, err := s.Agent.Rollback(s.Context(), "source", "base")
+	require.True(s, client.IsCode(err, client.CodeForbidden), "%v", err)
+	fork := must(s.Agent.Create(s.Context(), client.CreateRequest{From: "base"}))(s)
+	require.Equal(s, "Taxes", s.sh(fork.ID, "ls ~/Shared"))
+	s.remove(fork.ID)
+	must(s.Owner.Rollback(s.Context(), "source", "base"))(s)
+	require.Equal(s, "Late Taxes", s.sh("source", "ls ~/Shared"))
 }
 
 func (s scene) suspends() {
