@@ -2,7 +2,9 @@ package agentloop
 
 import (
 	"bytes"
-	"context"
+	"encoding/base64"
+	"image"
+	"image/png"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -13,6 +15,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/tasks/pipe"
+	"belljar/e2e/tasks/scripted"
 )
 
 // The loop as a whole is tested in e2e/tasks.
@@ -58,7 +61,7 @@ func TestTheKeyFollowsNoRedirect(t *testing.T) {
 		order := pipe.Order{TaskRequest: client.TaskRequest{Vendor: vendor, Model: "m", BaseURL: server.URL}, Key: "sk-0123456789", ReplyTokens: 100, ReplyTimeoutS: 5, Retries: 3}
 		l, err := newLine(order, func(why string) { t.Errorf("%s waits: %s", vendor, why) })
 		require.NoError(t, err)
-		model, err := begin(context.Background(), setup{Order: order, http: l.client, album: &album{}})
+		model, err := begin(t.Context(), setup{Order: order, http: l.client, album: &album{}})
 		require.NoError(t, err)
 		model.say("Go", nil)
 		_, err = l.ask(t.Context(), model)
@@ -71,5 +74,35 @@ func TestAnOrderThatCannotBeFollowedFails(t *testing.T) {
 		var reports bytes.Buffer
 		require.NoError(t, Serve(strings.NewReader(order), &reports))
 		require.Contains(t, reports.String(), want)
+	}
+}
+
+func TestEachVendorTakesItsOwnTurnBack(t *testing.T) {
+	results := map[client.Vendor]string{
+		client.VendorAnthropic: `[{"type":"tool_result","tool_use_id":"toolu_1_2","toolset_name":"computer","content":[{"type":"text","text":"OK"}]},
+			{"type":"tool_result","tool_use_id":"toolu_1_3","toolset_name":"computer","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"PNG"}}]}]`,
+		client.VendorOpenAI: `[{"type":"computer_call_output","call_id":"call_1","output":{"type":"computer_screenshot","image_url":"data:image/png;base64,PNG"}}]`,
+		client.VendorGemini: `[{"functionResponse":{"id":"fc_1_0","name":"type","response":{"url":"about:blank"},"parts":[{"inlineData":{"mimeType":"image/png","data":"PNG"}}]}}]`,
+	}
+	var screen bytes.Buffer
+	require.NoError(t, png.Encode(&screen, image.NewGray(image.Rect(0, 0, 4, 4))))
+	for _, vendor := range client.Vendors {
+		server := scripted.Start(t, vendor, scripted.Turn{Type: "a"}, scripted.Turn{Say: "Done."}, scripted.Turn{Say: "Done."}, scripted.Turn{Say: "Done."})
+		order := pipe.Order{TaskRequest: client.TaskRequest{Vendor: vendor, Model: "m", BaseURL: server.URL}, Key: scripted.Key, ReplyTokens: 100, ReplyTimeoutS: 5}
+		pictures := &album{most: 2}
+		model, err := begin(t.Context(), setup{Order: order, http: &http.Client{}, album: pictures})
+		require.NoError(t, err)
+		model.say("Go", screen.Bytes())
+		r, err := model.ask(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, []any{`type: text "a"`, scripted.Tokens}, []any{r.actions[0], r.tokens})
+		require.NoError(t, model.answer([]byte(strings.ReplaceAll(results[vendor], "PNG", base64.StdEncoding.EncodeToString(screen.Bytes())))))
+		for i, want := range []int{2, 1, 2} {
+			pictures.thin()
+			r, err = model.ask(t.Context())
+			require.NoError(t, err)
+			require.Equal(t, []any{"Done.", want}, []any{r.text, server.Requests()[i+1].Screenshots}, vendor)
+			model.say("Look", screen.Bytes())
+		}
 	}
 }

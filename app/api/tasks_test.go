@@ -104,7 +104,7 @@ func TestALentTokenHasOneSandboxAndNothingElse(t *testing.T) {
 	s.call(lent, "GET /v1/sandboxes/private", "").is(t, "its own", 200)
 	s.call(lent, "GET /v1/sandboxes/mine", "").is(t, "one that is open to agents", 404)
 	for _, route := range routeTable() {
-		if route.Role == api.RoleOwner || route.Role == api.RoleAgent && !strings.Contains(route.Path, "{ref}") {
+		if route.Role == api.RoleOwner || route.Role == api.RoleAgent && !strings.Contains(route.Path, "{ref}") && !strings.HasPrefix(route.Path, "/cua/") {
 			s.call(lent, callTo(route, privateID), "").is(t, route.Method+" "+route.Path, 403)
 		}
 	}

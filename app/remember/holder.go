@@ -63,8 +63,8 @@ func (h *holder) save(ctx context.Context, m *machine.Machine, when moment) {
 		return
 	}
 	err := h.copyOut(ctx, m.Guest(), when)
-	if ctx.Err() != nil || m.Guest().Err() != nil {
-		return
+	if ctx.Err() != nil || m.Guest().Err() != nil || when == now && h.View().Suspended {
+		return // It was cut short, which is no failure.
 	}
 	var warning string
 	if err != nil {

@@ -51,7 +51,7 @@ func TestOnlySiteDataPassesFromOneSandboxToTheNext(t *testing.T) {
 		require.NoError(t, archive.WriteHeader(&h))
 	}
 	require.NoError(t, archive.Close())
-	data, signature := made.Bytes(), ""
+	data := made.Bytes()
 	// The second round restores what the first one packed.
 	for range 2 {
 		home := t.TempDir()
@@ -64,6 +64,7 @@ func TestOnlySiteDataPassesFromOneSandboxToTheNext(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, fs.FileMode(0o600), info.Mode())
 
+		var signature string
 		data, signature, status = runScript(t, home, "pack", "", string(ended))
 		require.Zero(t, status, signature)
 		require.Regexp(t, validSignature, signature)

@@ -32,8 +32,7 @@ func shop(t *testing.T) (address string, seen chan string) {
 		fmt.Fprint(w, html)
 	}
 	mux.HandleFunc("GET /login", func(w http.ResponseWriter, _ *http.Request) {
-		page(w, `<form method=post><input name=password style="width: 95vw; height: 95vh"></form>
-			<script>requestAnimationFrame(() => setTimeout(() => fetch("/seen?kept=form"), 1000))</script>`)
+		page(w, `<form method=post><input name=password style="width: 95vw; height: 95vh" onclick="this.onclick = null; fetch('/seen?kept=form')"></form>`)
 	})
 	mux.HandleFunc("POST /login", func(w http.ResponseWriter, r *http.Request) {
 		http.SetCookie(w, &http.Cookie{Name: "session", Value: r.FormValue("password"), HttpOnly: true})
@@ -66,22 +65,18 @@ func TestASignInLastsFromOneSandboxToTheNext(t *testing.T) {
 		require.NoError(t, err, "%s", output)
 		return string(output)
 	}
-	act := func(box *client.Sandbox, actions ...client.Action) string {
-		response, err := r.Agent.Act(ctx, box.ID, client.ActionsRequest{Actions: actions})
+	act := func(box *client.Sandbox, action client.Action) {
+		response, err := r.Agent.Act(ctx, box.ID, client.ActionsRequest{Actions: []client.Action{action}})
 		require.NoError(t, err)
 		require.NoError(t, response.Err())
+	}
+	heard := func() string {
 		select {
 		case text := <-seen:
 			return text
 		case <-time.After(25 * time.Second):
-			if shot, err := r.Owner.Screenshot(ctx, box.ID, client.ScreenshotOptions{}); err == nil && os.Getenv("BELLJAR_TEST_SHOTS") != "" {
-				require.NoError(t, os.WriteFile(filepath.Join(os.Getenv("BELLJAR_TEST_SHOTS"), "remember-failed.png"), shot.Data, 0o644))
-			}
 			return "nothing"
 		}
-	}
-	open := func(box *client.Sandbox, path string) string {
-		return act(box, client.Action{Type: "open", Target: "http://shop.test" + path})
 	}
 	const signedIn = "basket session=hunter2; lasting=yes"
 	blob := filepath.Join(home.Home(r.Home).Browsers(), "profile-shop.bin")
@@ -99,8 +94,15 @@ func TestASignInLastsFromOneSandboxToTheNext(t *testing.T) {
 
 	first := r.Sandbox(t, client.CreateRequest{Profile: "shop"})
 	require.True(t, first.Remember)
-	require.Equal(t, "form", open(first, "/login"))
-	require.Equal(t, signedIn, act(first, client.Action{Type: "click", X: new(600), Y: new(400)}, client.Action{Type: "type", Text: "hunter2\n"}))
+	act(first, client.Action{Type: "open", Target: "http://shop.test/login"})
+	// A page takes no input until it is drawn.
+	rig.Eventually(t, 30*time.Second, func() error {
+		act(first, client.Action{Type: "click", X: new(600), Y: new(400)})
+		return unless(len(seen) > 0, "the form takes no click")
+	})
+	require.Equal(t, "form", heard())
+	act(first, client.Action{Type: "type", Text: "hunter2\n"})
+	require.Equal(t, signedIn, heard())
 	require.NoError(t, r.Agent.Delete(ctx, first.ID))
 	info, err := os.Stat(blob)
 	require.NoError(t, err)
@@ -108,7 +110,8 @@ func TestASignInLastsFromOneSandboxToTheNext(t *testing.T) {
 
 	second := r.Sandbox(t, client.CreateRequest{Name: "second", Profile: "shop"})
 	browser := r.Run(t, second.ID, "pgrep -o chromium") // A warm start's is started again.
-	require.Equal(t, signedIn, open(second, "/account?set=set_just_before_suspend"))
+	act(second, client.Action{Type: "open", Target: "http://shop.test/account?set=set_just_before_suspend"})
+	require.Equal(t, signedIn, heard())
 
 	suspended := make(chan error, 1)
 	go func() { _, err := r.Agent.Suspend(ctx, second.ID); suspended <- err }()

@@ -42,8 +42,7 @@ func (a *anthropic) read(r *http.Request, body []byte) (pictures []string, err e
 		return nil, fmt.Errorf("no tools or no messages: %w", err)
 	}
 	var must rules
-	must.need(r.URL.Path == "/v1/messages" && r.Header.Get("X-Api-Key") == Key && r.Header.Get("Anthropic-Version") != "", "wrong path, key or version")
-	must.need(r.Header.Get("Authorization") == "", "a credential from the environment")
+	must.need(r.URL.Path == "/v1/messages" && r.Header.Get("Authorization") == "Bearer "+Key && r.Header.Get("Anthropic-Version") != "", "wrong path, key or version")
 	must.need(request.Model != "" && request.MaxTokens > 0, "model and max_tokens are required")
 	tool := request.Tools[0]
 	beta := map[any]string{"computer_20250124": "computer-use-2025-01-24", "computer_20251124": "computer-use-2025-11-24"}[tool["type"]]

@@ -24,10 +24,7 @@ func TestMalformedConversationsAreRefused(t *testing.T) {
 		{gemini{}, "/v1beta/models/m:generateContent", soundGemini, `"thoughtSignature"`, `"x"`, "thought_signature"},
 	} {
 		r := httptest.NewRequest(http.MethodPost, c.path, nil)
-		r.Header = http.Header{"X-Api-Key": {Key}, "X-Goog-Api-Key": {Key}, "Anthropic-Version": {"2023-06-01"}}
-		if c.sound == soundOpenAI {
-			r.Header.Set("Authorization", "Bearer "+Key)
-		}
+		r.Header = http.Header{"Authorization": {"Bearer " + Key}, "X-Goog-Api-Key": {Key}, "Anthropic-Version": {"2023-06-01"}}
 		_, err := c.vendor.read(r, []byte(c.sound))
 		require.NoError(t, err)
 		_, err = c.vendor.read(r, []byte(strings.Replace(c.sound, c.from, c.to, 1)))
