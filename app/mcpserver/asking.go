@@ -41,6 +41,7 @@ var deliverFilesTool = tool[deliverInput]{
 	description: "Offers files of the sandbox to the owner, who picks where on their computer they are saved, and waits for that. " +
 		"You neither choose nor learn the place. Leave the files unchanged until it has answered.",
 	serve: inSandbox(func(ctx context.Context, c *call, in deliverInput) (*reply, error) {
+		c.perishable = true
 		return c.ask(ctx, client.ApprovalRequest{Kind: client.ApprovalFiles, Paths: in.Paths, Reason: in.Reason})
 	}),
 }

@@ -57,10 +57,9 @@ func (s *session) run(patience context.Context, ref, question string, do work) *
 	return answer
 }
 
-// outdated reports whether a job has ended with a screen that later work may have
-// changed. It needs mu.
+// outdated reports whether a job's result may be untrue of what was done since. It needs mu.
 func (s *session) outdated(j *job) bool {
-	return j.id != jobID(s.lastJob) && j.finished() && j.result.hasPicture()
+	return j.id != jobID(s.lastJob) && j.finished() && j.perishable
 }
 
 func (s *session) start(c *call, question string, do work) (*job, error) {
@@ -107,7 +106,7 @@ func (s *session) await(patience context.Context, j *job) *reply {
 			answer.say((*progress)())
 		}
 		if j.question != "" {
-			answer.sayf("To go on waiting, make the same call again, or call wait with id %q. You may do other work first.", j.id)
+			answer.sayf("To go on waiting, make the same call again. Or do other work, and then call wait with id %q.", j.id)
 		} else {
 			answer.sayf("This is still running, so do not repeat it. Call wait with id %q for its result, or with stop: true to end it.", j.id)
 		}

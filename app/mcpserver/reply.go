@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -32,10 +31,6 @@ func (r *reply) say(text string) *reply {
 func (r *reply) show(data []byte, format string) *reply {
 	r.Content = append(r.Content, &mcp.ImageContent{Data: data, MIMEType: "image/" + format})
 	return r
-}
-
-func (r *reply) hasPicture() bool {
-	return slices.ContainsFunc(r.Content, func(c mcp.Content) bool { _, is := c.(*mcp.ImageContent); return is })
 }
 
 func (r *reply) failed() *reply {

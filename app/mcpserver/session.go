@@ -67,6 +67,8 @@ type call struct {
 	config  *settings.Config
 	// news is what happened to the sandbox on the way to ready.
 	news string
+	// perishable is set by work whose result is about a screen or files, which change.
+	perishable bool
 	// progress says what the call is waiting for, if it takes long.
 	progress atomic.Pointer[func() string]
 }

@@ -49,6 +49,7 @@ func wait(patience context.Context, s *session, in waitInput) *reply {
 const handBackPoll = 250 * time.Millisecond
 
 func (c *call) awaitHandBack(ctx context.Context) (*reply, error) {
+	c.perishable = true
 	c.meanwhile(func() string { return "The owner has taken over the sandbox, and has not handed it back yet." })
 	for {
 		now, err := c.Get(ctx, c.sandbox.ID)

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"image"
 	_ "image/jpeg"
-	_ "image/png"
 	"io"
 	"os"
 	"os/exec"

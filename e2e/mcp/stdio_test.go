@@ -3,12 +3,18 @@
 package mcp
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"image"
+	"image/color"
+	"image/png"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -83,7 +89,13 @@ func (u *user) completesAForm(t *testing.T) {
 	server := u.ok(t, "exec", args{"command": "python3 shop.py", "background": true}).id(t)
 	u.until(t, 30*time.Second, "wait", args{"id": server}, "listening")
 	u.ok(t, "act", actions(client.Action{Type: "open", Target: "http://localhost:8000/"}))
-	u.until(t, 2*time.Minute, "read_file", args{"path": "drawn"}, "yes")
+	rig.Eventually(t, 2*time.Minute, func() error {
+		_, _, shot := u.ok(t, "act", actions(client.Action{Type: "wait", MS: 1000})).picture(t, "opening")
+		if screen, err := png.Decode(bytes.NewReader(shot)); err != nil || screen.At(300, 660) != (color.RGBA{G: 0xff, A: 0xff}) {
+			return errors.New("the form's green button is not on the screen")
+		}
+		return nil
+	})
 
 	u.ok(t, "act", actions(
 		click(640, 220), client.Action{Type: "type", Text: "Zoë <Ann>"}, click(640, 440), client.Action{Type: "type", Text: "京都"},
@@ -201,7 +213,17 @@ func (u *user) deliversFiles(t *testing.T) {
 	require.Contains(t, belljar(t, u.rig, u.home, "allow", "--list"), `"_.._CON_x" (4 bytes)`)
 	belljar(t, u.rig, u.home, "allow", approval.ID, "--save-to", folder)
 	require.NotContains(t, u.ok(t, "deliver_files", offer, "saved").String(), "Réports")
-	for name, want := range map[string]string{"a.txt": "mine", "a (2).txt": "one\n", "_.._CON_x": "two\n"} {
+
+	offer = args{"paths": []string{"a.txt"}}
+	u.ok(t, "deliver_files", offer, "has not answered yet")
+	prompt := exec.Command(u.rig.Program, "allow", "--wait")
+	prompt.Env, prompt.Stdin = u.rig.Env, strings.NewReader("y\n'"+folder+"'\n")
+	asked, err := prompt.CombinedOutput()
+	require.NoError(t, err)
+	require.Contains(t, string(asked), "offers you 1 file")
+	u.ok(t, "exec", args{"command": "sleep 0.2; echo new >a.txt"})
+	u.ok(t, "deliver_files", offer, "has not answered yet") // The yes that it never fetched was for the old content.
+	for name, want := range map[string]string{"a.txt": "mine", "a (3).txt": "one\n", "a (2).txt": "one\n", "_.._CON_x": "two\n"} {
 		content, err := os.ReadFile(filepath.Join(folder, name))
 		require.NoError(t, err)
 		require.Equal(t, want, string(content))
@@ -227,5 +249,5 @@ func (u *user) wakes(t *testing.T) {
 	require.NoError(t, err)
 	require.Eventually(t, func() bool { return sandboxes(t, u.rig.Owner, 1)[0].Suspended }, 20*time.Second, 100*time.Millisecond)
 	u.ok(t, "list_sandboxes", nil, u.sandbox.Name, "your own", "suspended")
-	u.ok(t, "read_file", args{"path": "a.txt"}, "one")
+	u.ok(t, "read_file", args{"path": "a.txt"}, "new")
 }

@@ -48,6 +48,7 @@ func TestTheGuardsFromTheTray(t *testing.T) {
 	o.answersForSites()
 	o.readsAlerts(notes)
 	o.isAskedByTheAgent()
+	o.savesAnOfferedFile()
 	o.sharesAnotherFolder()
 	o.reviews()
 	o.reviewsAfterDeleting()

@@ -4,14 +4,11 @@ import pathlib
 
 PAGE = b"""<!doctype html><meta charset="utf-8"><title>Order</title>
 <style>body{margin:0} input,button{display:block;width:100%;height:33vh;font-size:40px;box-sizing:border-box}</style>
-<form method="post"><input name="name" aria-label="Name"><input name="city" aria-label="City"><button>Send</button></form>
-<script>requestAnimationFrame(() => requestAnimationFrame(() => fetch("/drawn")))</script>"""
+<form method="post"><input name="name" aria-label="Name"><input name="city" aria-label="City"><button style="background:#0f0">Send</button></form>"""
 
 
 class Shop(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
-        if self.path == "/drawn":
-            pathlib.Path("drawn").write_text("yes")
         self.answer(PAGE)
 
     def do_POST(self):
