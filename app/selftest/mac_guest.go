@@ -57,7 +57,7 @@ func (g macGuest) hasNoAdapter(ctx context.Context) (string, error) {
 }
 
 func (g macGuest) agentIsRoots(ctx context.Context) (string, error) {
-	seen, err := g.run(ctx, `stat -f '%Su:%Sg %Lp %N' /Library/Launch*/*[Bb]elljar*`, false)
+	seen, err := g.run(ctx, "stat -f '%Su:%Sg %Lp %N' /Library/Launch*/"+wire.MacBundleID+"*", false)
 	for line := range strings.Lines(seen) {
 		if err == nil && !strings.HasPrefix(line, "root:") {
 			err = errors.New("a file of the agent is not root's")
@@ -112,9 +112,14 @@ func (g macGuest) titles(ctx context.Context) (titles []string, err error) {
 
 func (g macGuest) typesText(ctx context.Context) (string, error) {
 	const text, command = "Łódź 京都 🙂", 0xffeb
-	seen, err := g.run(ctx, "csrutil status", false)
-	if err != nil {
+	sip, sipErr := g.run(ctx, "csrutil status", false)
+	status, statusErr := g.link.MacStatus(ctx)
+	seen := fmt.Sprintf("May capture: %t. May send input: %t. %s", status.Screen, status.Input, sip)
+	if err := errors.Join(sipErr, statusErr); err != nil {
 		return seen, err
+	}
+	if !status.Screen || !status.Input {
+		return seen, errors.New("the agent lacks a permission")
 	}
 	steps := []wire.Input{{Kind: wire.InputText, Text: text}, {Kind: wire.InputKey, Keysym: command, Down: true}}
 	for _, letter := range "ac" { // Select all, and copy.

@@ -50,6 +50,8 @@ func (p *pretendMac) serve(c guesttest.Call) {
 		_ = wire.WriteFrame(c, wire.FrameData, []byte(p.run(exec.Command)))
 		exit, _ := json.Marshal(wire.Exit{})
 		_ = wire.WriteFrame(c, wire.FrameExit, exit)
+	case wire.OpMacStatus:
+		c.Answer(wire.MacStatus{Screen: true, Input: true})
 	case wire.OpWindows:
 		c.Answer(p.windows)
 	case wire.OpInput:
