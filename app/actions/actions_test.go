@@ -39,6 +39,14 @@ func (r *recorder) Open(_ context.Context, target string) error {
 	return fault.New(fault.NotFound, "There is no %s.", target)
 }
 
+// Locate knows one element that can be seen, and one that cannot.
+func (r *recorder) Locate(_ context.Context, id uint32) (image.Rectangle, error) {
+	if seen, ok := map[uint32]image.Rectangle{1: image.Rect(1270, 10, 9000, 30), 2: {}}[id]; ok {
+		return seen, nil
+	}
+	return image.Rectangle{}, fault.New(fault.NotFound, "No.")
+}
+
 func (r *recorder) Input(_ context.Context, inputs []wire.Input) error {
 	if r.broken {
 		return fault.New(fault.GuestFailed, "No answer.")

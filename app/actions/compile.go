@@ -24,6 +24,8 @@ type step struct {
 	inputs []wire.Input
 	open   string
 	wait   time.Duration
+	// element, if set, is where the pointer goes first.
+	element uint32
 }
 
 // compiler turns actions into steps for one screen.
@@ -40,7 +42,7 @@ type kind struct {
 
 var kinds = map[string]kind{
 	client.ActionMove:      {[]string{"x", "y"}, compiler.move},
-	client.ActionClick:     {[]string{"x", "y", "button", "count", "hold"}, compiler.click},
+	client.ActionClick:     {[]string{"x", "y", "element", "button", "count", "hold"}, compiler.click},
 	client.ActionMouseDown: {[]string{"button"}, compiler.mouseButton},
 	client.ActionMouseUp:   {[]string{"button"}, compiler.mouseButton},
 	client.ActionDrag:      {[]string{"path", "button", "hold"}, compiler.drag},
@@ -95,7 +97,7 @@ func givenFields(a client.Action) []string {
 		"x": a.X != nil, "y": a.Y != nil, "button": a.Button != "", "count": a.Count != 0,
 		"hold": len(a.Hold) > 0, "path": len(a.Path) > 0, "dx": a.DX != 0, "dy": a.DY != 0,
 		"text": a.Text != "", "keys": a.Keys != "", "repeat": a.Repeat != 0, "key": a.Key != "",
-		"ms": a.MS != 0, "target": a.Target != "",
+		"ms": a.MS != 0, "target": a.Target != "", "element": a.Element != "",
 	}
 	maps.DeleteFunc(given, func(_ string, isGiven bool) bool { return !isGiven })
 	return slices.Sorted(maps.Keys(given))
@@ -122,7 +124,14 @@ func (c compiler) click(a client.Action) (step, error) {
 	if err != nil {
 		return step{}, err
 	}
-	return step{inputs: append(inputs, slices.Repeat([]wire.Input{button(b, true), button(b, false)}, count)...)}, nil
+	s := step{inputs: append(inputs, slices.Repeat([]wire.Input{button(b, true), button(b, false)}, count)...)}
+	switch {
+	case a.Element != "" && a.X != nil:
+		err = invalid("A click takes x and y or an element, not both.")
+	case a.Element != "":
+		s.element, err = parseElement(a.Element)
+	}
+	return s, err
 }
 
 func (c compiler) mouseButton(a client.Action) (step, error) {

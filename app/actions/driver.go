@@ -22,6 +22,7 @@ const releaseTimeout = 3 * time.Second
 type Guest interface {
 	Input(ctx context.Context, inputs []wire.Input) error
 	Open(ctx context.Context, target string) error
+	Locate(ctx context.Context, element uint32) (image.Rectangle, error)
 }
 
 // Screen is the part of the screen's mirror that a Driver uses.
@@ -172,6 +173,12 @@ func (d *Driver) runStep(ctx context.Context, s step) error {
 		return d.guest.Open(ctx, s.open)
 	case len(s.inputs) == 0:
 		return sleep(ctx, s.wait)
+	case s.element != 0:
+		at, err := d.locate(ctx, s.element)
+		if err != nil {
+			return err
+		}
+		s.inputs = slices.Insert(s.inputs, 0, move(at))
 	}
 	if at, ok := firstPress(s.inputs, d.devices.pointer); ok {
 		d.clicks.publish(at)

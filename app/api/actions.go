@@ -12,6 +12,7 @@ import (
 	"belljar/app/client"
 	"belljar/app/history"
 	"belljar/app/sandbox"
+	"belljar/app/screen"
 )
 
 // settleAfterActions is the default quiet period of a batch's screenshot.
@@ -36,27 +37,35 @@ func (s *Server) act(ctx context.Context, in *sandboxChange[client.ActionsReques
 		ctx, leave = sandbox.Within(ctx, untaken)
 		defer leave()
 	}
-	witness := s.witness(ctx)
-	return askGuest(ctx, func(ctx context.Context, use *sandbox.Use) (answer client.ActionsResponse, err error) {
-		mirror := use.Machine.Screen()
-		batch := actions.Batch{Actions: in.Body.Actions, Config: s.config(), Did: func(action client.Action, pointer image.Point, err error) {
-			witness.Action(mirror, history.Describe(action, pointer), use.Explain(err))
-		}}
-		if wanted := in.Body.Screenshot; wanted != nil {
-			options, err := screenOptions(*wanted, settleAfterActions, mirror, batch.Config)
-			if err != nil {
-				return answer, err
-			}
-			batch.Then = func(ctx context.Context) error {
-				shot, err := mirror.Screenshot(ctx, options)
-				witness.Hurry()
-				answer.Screenshot = new(client.Screenshot(shot))
-				return err
-			}
+	return askGuest(ctx, func(ctx context.Context, use *sandbox.Use) (client.ActionsResponse, error) {
+		if in.Body.Screenshot == nil {
+			return s.drive(ctx, use, in.Body.Actions, nil)
 		}
-		answer.Results, err = use.Input.Run(ctx, batch)
-		return answer, err
+		options, err := screenOptions(*in.Body.Screenshot, settleAfterActions, use.Machine.Screen(), s.config())
+		if err != nil {
+			return client.ActionsResponse{}, err
+		}
+		return s.drive(ctx, use, in.Body.Actions, &options)
 	})
+}
+
+// drive runs a batch, and notes it in the timeline. A screenshot follows if there are options for one.
+func (s *Server) drive(ctx context.Context, use *sandbox.Use, steps []client.Action, look *screen.Options) (answer client.ActionsResponse, err error) {
+	witness, mirror := s.witness(ctx), use.Machine.Screen()
+	batch := actions.Batch{Actions: steps, Config: s.config(), Did: func(action client.Action, pointer image.Point, err error) {
+		witness.Action(mirror, history.Describe(action, pointer), use.Explain(err))
+	}}
+	if look != nil {
+		batch.Then = func(ctx context.Context) error {
+			shot, err := mirror.Screenshot(ctx, *look)
+			if witness.Hurry(); err == nil {
+				answer.Screenshot = new(client.Screenshot(shot))
+			}
+			return err
+		}
+	}
+	answer.Results, err = use.Input.Run(ctx, batch)
+	return answer, err
 }
 
 // releaseIfRefused covers the requests that never reach the driver: the one

@@ -46,6 +46,8 @@ type access struct {
 	// status marks a route that touches nothing of the guest. Every other route
 	// of a sandbox is closed to agents during a takeover.
 	status bool
+	// cuaLink marks a route whose credential is the Cua link in its path.
+	cuaLink bool
 }
 
 var (

@@ -7,15 +7,18 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"belljar/app/client"
+	"belljar/app/cua"
 	"belljar/app/events"
 	"belljar/app/folders"
 	"belljar/app/history"
 	"belljar/app/image"
+	"belljar/app/macimage"
 	"belljar/app/mcpserver"
 	"belljar/app/policy"
 	"belljar/app/remember"
@@ -39,6 +42,7 @@ type Options struct {
 	Tokens    *tokens.Store
 	Events    *events.Bus
 	Images    *image.Store
+	MacImages *macimage.Maker
 	Settings  *settings.Source
 	// Viewer holds the viewer's static files. It may be nil.
 	Viewer      fs.FS
@@ -61,6 +65,10 @@ type Server struct {
 	routes []Route
 	// redeem checks a credential that is no token. The viewer's routes set it.
 	redeem func(secret string) (*ticket, error)
+
+	cuaLinks cua.Links
+	// toolMemories holds a *vendors.Memory for each *sandbox.Sandbox that needed one.
+	toolMemories sync.Map
 }
 
 // New returns a server with every route registered.
@@ -70,6 +78,7 @@ func New(options Options) *Server {
 	s.mux.Handle("/", s.guard(anyToken, http.HandlerFunc(s.noRoute)))
 
 	s.registerDaemon()
+	s.registerImages()
 	s.registerTokens()
 	s.registerEvents()
 	s.registerSandboxes()

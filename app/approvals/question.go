@@ -18,6 +18,8 @@ type Question struct {
 	// Host and Port are the parts of a host's Subject.
 	Host string
 	Port int
+	// call keeps one safety check apart from every other.
+	call string
 	// files is an offer's, as JSON, so that questions can be compared.
 	files string
 }
@@ -35,6 +37,8 @@ func (q Question) String() string {
 		return "a takeover"
 	case client.ApprovalFiles:
 		return "a place to save " + q.Subject
+	case client.ApprovalSafety:
+		return "an action that its model's vendor warns of" // The subject may hold text to type.
 	case client.ApprovalFolder:
 		return "a folder: " + q.Subject
 	}

@@ -67,6 +67,7 @@ func (a *app) clickCommand() *cobra.Command {
 	addButtonFlag(cmd, &action)
 	addHoldFlag(cmd, &action)
 	cmd.Flags().Var(valueFlag("N", &action.Count, parseCount), "count", "2 is a double click")
+	cmd.Flags().StringVar(&action.Element, "element", "", "click the element with this `ID`, which the elements command shows")
 	return a.pointerCommand(cmd, &action)
 }
 

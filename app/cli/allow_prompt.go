@@ -177,7 +177,7 @@ func question(a client.Approval, later []client.Approval) string {
 	labels := map[string]string{
 		client.ScopeOnce: "[o]nce", client.ScopeSandbox: "[y]es, for this sandbox", client.ScopeAlways: "[a]lways (changes the profile " + a.Profile + ")",
 	}
-	if a.Kind == client.ApprovalTakeover || a.Kind == client.ApprovalFiles {
+	if a.Kind == client.ApprovalTakeover || a.Kind == client.ApprovalFiles || a.Kind == client.ApprovalSafety {
 		labels[client.ScopeOnce] = "[y]es"
 	}
 	var choices []string
@@ -208,6 +208,8 @@ func wish(a client.Approval) string {
 		return fmt.Sprintf("asks for a folder, which you choose. The agent calls it %q", a.Subject)
 	case client.ApprovalFiles:
 		return "offers you " + count(len(a.Files), "file") + ", to save in a folder that you choose"
+	case client.ApprovalSafety:
+		return fmt.Sprintf("needs your yes before a step that its model's vendor warns of. It would: %q", a.Subject)
 	case client.ApprovalTakeover:
 		return "asks you to take over its desktop"
 	}

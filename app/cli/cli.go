@@ -100,8 +100,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.execCommand(), a.processCommand(), a.shellCommand(), a.cpCommand(), a.filesCommand())
 	addGroup(root, "The desktop:",
 		a.screenshotCommand(), a.openCommand(), a.clickCommand(), a.moveCommand(), a.dragCommand(), a.scrollCommand(),
-		a.typeCommand(), a.keyCommand(), a.actCommand(), a.cursorCommand(), a.windowsCommand(), a.windowCommand(), a.clipboardCommand())
-	addGroup(root, "Agents:", a.connectCommand(), a.mcpCommand())
+		a.typeCommand(), a.keyCommand(), a.actCommand(), a.cursorCommand(), a.elementsCommand(), a.windowsCommand(), a.windowCommand(), a.clipboardCommand())
+	addGroup(root, "Agents:", a.connectCommand(), a.mcpCommand(), a.cuaCommand())
 	addGroup(root, "Guards:",
 		a.allowCommand(), a.networkCommand(), a.profileCommand(), a.secretCommand(), a.shareCommand(), a.reviewCommand(),
 		a.timelineCommand(), a.historyCommand(), a.takeoverCommand())

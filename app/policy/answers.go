@@ -33,7 +33,7 @@ func (g *Guard) Standing(q approvals.Question) approvals.Standing {
 		return approvals.Standing{Status: client.ApprovalAllowed, Outcome: takenOver}
 	case slices.Contains(now.Refused[q.Kind], q.Subject):
 		return saidNo
-	case q.Kind == client.ApprovalTakeover, q.Kind == client.ApprovalFiles:
+	case q.Kind == client.ApprovalTakeover, q.Kind == client.ApprovalFiles, q.Kind == client.ApprovalSafety:
 		return approvals.Standing{Status: client.ApprovalPending, Scopes: []string{client.ScopeOnce}}
 	}
 	return approvals.Standing{Status: client.ApprovalPending, Scopes: lasting}
@@ -62,6 +62,9 @@ func (s *state) hostStanding(q approvals.Question) approvals.Standing {
 
 // Apply makes the owner's answer so, and says what changed.
 func (g *Guard) Apply(ctx context.Context, q approvals.Question, answer client.Answer) (outcome string, err error) {
+	if q.Kind == client.ApprovalSafety {
+		return map[bool]string{true: "The action may go ahead.", false: "The action will not be run."}[answer.Allow], nil
+	}
 	always := answer.Scope == client.ScopeAlways && (answer.Allow || q.Kind == client.ApprovalHost)
 	if always {
 		if err := g.checkProfile(); err != nil {

@@ -35,6 +35,8 @@ type Options struct {
 	Region  image.Rectangle
 	Scale   float64
 	Cursor  bool
+	// Size, if set, is the picture's, in place of a Scale.
+	Size image.Point
 	// Settle is how long the screen must have been quiet, and Timeout is how
 	// long to wait for that.
 	Settle, Timeout time.Duration
@@ -94,7 +96,7 @@ func (o Options) resolve(screen image.Rectangle) (look, error) {
 			WithHint("Use a scale above 0 that leaves each side at most %d pixels.", wire.MaxScreenSide)
 	}
 	scaled := func(n int) int { return max(int(math.Round(float64(n)*scale)), 1) }
-	l.size = image.Pt(scaled(l.region.Dx()), scaled(l.region.Dy()))
+	l.size = cmp.Or(o.Size, image.Pt(scaled(l.region.Dx()), scaled(l.region.Dy())))
 	return l, nil
 }
 

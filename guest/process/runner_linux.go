@@ -19,8 +19,11 @@ import (
 // envFile holds the sandbox's variables for the panel's launchers to read.
 const envFile = "/run/belljar/env"
 
-// BusAddress is where the session's D-Bus listens.
-const BusAddress = "unix:path=" + account.RuntimeDir + "/bus"
+// Where the session's D-Bus listens.
+const (
+	BusSocket  = account.RuntimeDir + "/bus"
+	BusAddress = "unix:path=" + BusSocket
+)
 
 var shellName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
@@ -28,7 +31,9 @@ var userEnv = map[string]string{
 	"HOME": account.Home, "USER": account.Name, "LOGNAME": account.Name, "SHELL": "/bin/bash",
 	"PATH": "/usr/local/bin:/usr/bin:/bin:" + account.Home + "/.local/bin", "LANG": "C.UTF-8", "DISPLAY": ":0",
 	"XDG_RUNTIME_DIR": account.RuntimeDir, "XDG_SESSION_TYPE": "x11", "DBUS_SESSION_BUS_ADDRESS": BusAddress,
-	"XCURSOR_THEME": "DMZ-White", "XCURSOR_SIZE": "24", "NO_AT_BRIDGE": "1",
+	"XCURSOR_THEME": "DMZ-White", "XCURSOR_SIZE": "24",
+	// Apps decide at their start whether they can be asked for their elements.
+	"AT_SPI_BUS_ADDRESS": BusAddress, "ACCESSIBILITY_ENABLED": "1",
 }
 
 // rootEnv has no folder on its PATH that the user can write.

@@ -61,6 +61,7 @@ func serve(platformName string) error {
 
 	server := agent.NewServer()
 	handleCommon(server, session, runner)
+	session.HandleElements(server)
 	handleSystem(server, runner)
 	server.HandleCopies(unix.Sync, boot.Reseed)
 	agent.Command(server, wire.OpScrub, process.Scrub)
