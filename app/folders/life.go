@@ -64,7 +64,10 @@ func (k *Keeper) booted(ctx context.Context, s *sandbox.Sandbox, m *machine.Mach
 		l.unfollow = func() { stop(); <-done }
 		go func() {
 			defer close(done)
-			h.Follow(following, guest.Link)
+			// The first comparison covers everything, so it can wait for the sandbox's first steps.
+			if pause(following, time.Second) {
+				h.Follow(following, guest.Link)
+			}
 		}()
 		return nil
 	})

@@ -3,6 +3,7 @@ package guestlink
 import (
 	"context"
 	"io"
+	"maps"
 	"time"
 
 	"belljar/guest/wire"
@@ -15,14 +16,28 @@ func (l *Link) Ping(ctx context.Context) error {
 
 // Configure sets the guest's clock and, unless env is nil, its variables.
 func (l *Link) Configure(ctx context.Context, env map[string]string) error {
+	if env != nil {
+		l.env.Store(nil)
+	}
 	// A slow delivery leaves the clock behind by as much, so that is tried again.
 	for tries := 1; ; tries++ {
 		sent := time.Now()
 		err := l.do(ctx, wire.OpConfigure, wire.Configure{UnixNano: sent.UnixNano(), Env: env}, nil, shortAnswer)
+		if err == nil && env != nil {
+			l.env.Store(new(maps.Clone(env)))
+		}
 		if err != nil || tries == 3 || time.Since(sent) < 500*time.Millisecond {
 			return err
 		}
 	}
+}
+
+// SetEnv is Configure, unless the guest has these variables already.
+func (l *Link) SetEnv(ctx context.Context, env map[string]string) error {
+	if has := l.env.Load(); has != nil && maps.Equal(*has, env) {
+		return nil
+	}
+	return l.Configure(ctx, env)
 }
 
 // Await returns once the guest has reached a stage of its start-up.

@@ -26,6 +26,9 @@ type Link struct {
 	secret atomic.Pointer[[]byte]
 	calls  chan struct{} // holds a token for each open call
 	dials  atomic.Pointer[dialHandler]
+	// env and network are what the guest was last told, or nil if that is not known.
+	env     atomic.Pointer[map[string]string]
+	network atomic.Pointer[wire.KnownNetwork]
 
 	// life ends, with the reason, when the link is closed.
 	life context.Context

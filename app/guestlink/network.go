@@ -88,13 +88,18 @@ func (l *Link) serveDial(stream *yamux.Stream, h *dialHandler) {
 // host's authorities, since most TLS passes the gate unopened.
 func (l *Link) SetNetwork(ctx context.Context, network wire.Network) error {
 	network.HostCAs, network.Trust = hostcas.List(), Trust(network)
-	// An agent that lacks the call is told all, too.
-	var done bool
-	known := wire.KnownNetwork{Trust: network.Trust, HostPorts: network.HostPorts}
-	if l.do(ctx, wire.OpKnownNetwork, known, &done, shortAnswer) == nil && done {
-		return nil
+	known := wire.KnownNetwork{Trust: network.Trust, HostPorts: slices.Clone(network.HostPorts)}
+	if has := l.network.Swap(nil); has == nil || has.Trust != known.Trust || !slices.Equal(has.HostPorts, known.HostPorts) {
+		// An agent that lacks the first call is told all, too.
+		var done bool
+		if l.do(ctx, wire.OpKnownNetwork, known, &done, shortAnswer) != nil || !done {
+			if err := l.do(ctx, wire.OpNetwork, network, nil, shortAnswer); err != nil {
+				return err
+			}
+		}
 	}
-	return l.do(ctx, wire.OpNetwork, network, nil, shortAnswer)
+	l.network.Store(&known)
+	return nil
 }
 
 var hostTrust = sync.OnceValue(func() [sha256.Size]byte { return sha256.Sum256(bytes.Join(hostcas.List(), nil)) })

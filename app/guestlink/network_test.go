@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -13,6 +15,7 @@ import (
 
 	"belljar/app/fault"
 	"belljar/app/guestlink"
+	"belljar/app/guestlink/guesttest"
 	"belljar/guest/wire"
 )
 
@@ -70,6 +73,44 @@ func TestRefusedStreamsAreBoundedByTheLinksOwnCap(t *testing.T) {
 		}
 		if (link.Err() != nil) != stopped {
 			t.Errorf("with %d calls: %v", calls, link.Err())
+		}
+	}
+}
+
+func TestAGuestIsToldOnlyWhatItLacks(t *testing.T) {
+	calls := make(chan wire.Op, 16)
+	var trusted atomic.Pointer[string]
+	trusted.Store(new(""))
+	link := guesttest.Connect(t, func(c guesttest.Call) {
+		calls <- c.Request.Op
+		var told wire.Network
+		_ = wire.Decode(c.Request.Args, &told)
+		if c.Request.Op == wire.OpNetwork {
+			trusted.Store(&told.Trust)
+		}
+		c.Answer(told.Trust == *trusted.Load())
+	})
+	all, ports := []wire.Op{wire.OpKnownNetwork, wire.OpNetwork}, []int{80}
+	for i, step := range []struct {
+		network wire.Network
+		env     map[string]string
+		want    []wire.Op
+	}{
+		{wire.Network{}, map[string]string{"A": "1"}, append(all, wire.OpConfigure)},
+		{wire.Network{}, map[string]string{"A": "1"}, nil},
+		{wire.Network{HostPorts: ports}, map[string]string{}, []wire.Op{wire.OpKnownNetwork, wire.OpConfigure}},
+		{wire.Network{HostPorts: ports, BrowserDebugging: true}, map[string]string{}, all},
+		{wire.Network{HostPorts: ports, BrowserDebugging: true, CA: []byte("other")}, map[string]string{}, all},
+	} {
+		if err := errors.Join(link.SetNetwork(t.Context(), step.network), link.SetEnv(t.Context(), step.env)); err != nil {
+			t.Fatal(err)
+		}
+		var got []wire.Op
+		for len(calls) > 0 {
+			got = append(got, <-calls)
+		}
+		if got = slices.Compact(got); !slices.Equal(got, step.want) {
+			t.Errorf("step %d: got %v, want %v", i, got, step.want)
 		}
 	}
 }

@@ -85,5 +85,5 @@ func (g *Guard) tell(ctx context.Context, b *boot) error {
 	if err := b.link.SetNetwork(ctx, network); err != nil {
 		return err
 	}
-	return b.link.Configure(ctx, g.Environment())
+	return b.link.SetEnv(ctx, g.Environment())
 }

@@ -25,9 +25,12 @@ const (
 	browser         = "/usr/local/bin/chromium"
 	// trialHost is answered by the gate itself, with a page that has it in its title.
 	trialHost = "belljar.invalid"
-	pollGap   = 500 * time.Millisecond
-	// idleTries bounds the wait for a guest that never rests.
-	idleTries = 60
+	// A blinking caret in the address bar would keep every idle copy drawing.
+	steadyCaret = "echo 'gtk-cursor-blink = false' >>/etc/gtk-3.0/settings.ini"
+	pollGap     = 500 * time.Millisecond
+	// Waits are counted in the guest's answers, which come slowly on a busy host.
+	windowTries = 600
+	idleTries   = 20
 )
 
 // Suits reports whether a machine is a Linux desktop that can be furnished.
@@ -59,6 +62,9 @@ func (s *Store) Furnish(ctx context.Context, key string, m *machine.Machine, c m
 // openBrowser leaves one blank window. The first page is the slowest by far, so
 // one is loaded in a private window, which keeps no history, cache or closed tab.
 func (s *Store) openBrowser(ctx context.Context, link *guestlink.Link) error {
+	if _, err := link.Exec(ctx, wire.Exec{Command: steadyCaret, Root: true}, io.Discard, io.Discard); err != nil {
+		return err
+	}
 	if err := link.Open(ctx, "browser"); fault.Is(err, fault.NotFound) {
 		return nil // The image has none.
 	} else if err != nil {
@@ -113,16 +119,19 @@ func Localize(ctx context.Context, link *guestlink.Link, env map[string]string) 
 }
 
 func awaitWindows(ctx context.Context, link *guestlink.Link, done func([]wire.Window) bool) ([]wire.Window, error) {
-	for {
+	for tries := 1; ; tries++ {
 		windows, err := link.Windows(ctx)
 		if err != nil || done(windows) {
 			return windows, err
+		}
+		if tries == windowTries {
+			return nil, fmt.Errorf("the browser did not get on: its windows are %.500q", fmt.Sprint(windows))
 		}
 		time.Sleep(pollGap)
 	}
 }
 
-// awaitIdle waits for two seconds in which the guest works for under a tenth of one.
+// awaitIdle waits, for a while, for two seconds in which the guest works for under a tenth of one.
 // Whatever it had left to do, every copy would do again.
 func awaitIdle(ctx context.Context, link *guestlink.Link) error {
 	const busyTicks = `busy() { read -r _ a b c _ </proc/stat; ((ticks = a + b + c)); }; busy; was=$ticks; read -rt 2 <> <(:); busy; echo $((ticks - was < 10))`

@@ -18,6 +18,8 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/daemon"
+	"belljar/app/home"
+	"belljar/app/settings"
 	"belljar/e2e/rig"
 	"belljar/hypervisor"
 	"belljar/hypervisor/qemu"
@@ -32,6 +34,7 @@ func inProcess(t *testing.T, homeDir string) *client.Client {
 		GuestAgent: filepath.Join(rig.Bin(t), rig.AgentName), Ready: func(string) { close(ready) },
 	}
 	t.Setenv("BELLJAR_IMAGES", rig.Images(t))
+	check(t, settings.Set(home.Home(homeDir).Config(), settings.Templates.Key, "0"))
 	go func() { done <- daemon.Run(ctx, options) }()
 	select {
 	case <-ready:

@@ -49,7 +49,7 @@ func TestAPool(t *testing.T) {
 	second := create(t, r.Agent, take, client.StartedWarm)
 	require.Equal(t, "work", second.Profile)
 	require.Equal(t, "pool mine\n", r.Run(t, first.ID, "touch ~/mark; echo $A $B"))
-	require.Equal(t, []string{"about:blank - Chromium"}, titles(t, r, first.ID))
+	require.Equal(t, []string{"chrome://newtab - Chromium"}, titles(t, r, first.ID))
 	require.NoError(t, r.Agent.Delete(ctx, first.ID))
 	require.NoError(t, r.Agent.Delete(ctx, second.ID))
 	awaitReady(2)

@@ -51,7 +51,7 @@ func TestAWarmSandboxIsAFreshDesktopOfItsOwn(t *testing.T) {
 	b := create(t, r.Owner, client.CreateRequest{Network: network, Persistent: new(true)}, client.StartedWarm).ID
 
 	t.Run("the browser is open, with no trace of its warming", func(t *testing.T) {
-		require.Equal(t, []string{"about:blank - Chromium"}, titles(t, r, a))
+		require.Equal(t, []string{"chrome://newtab - Chromium"}, titles(t, r, a))
 		shoot(t, r, a, "warm")
 		require.Empty(t, r.Run(t, a, "grep -rlsa belljar.invalid ~ /tmp /run/user; find ~/Downloads ~/Documents -type f"))
 		text, err := r.Owner.Clipboard(t.Context(), a)
