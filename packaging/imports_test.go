@@ -22,11 +22,12 @@ const (
 // The longest folder that holds a package decides. As with the go command, only
 // a name that ends in "/..." covers what is below it.
 var layout = map[string][]string{
-	"app":           {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/winhost"},
-	"app/agentloop": {"app/agentloop/...", "app/client", "app/tasks/pipe"},
-	"app/client":    {},
-	"app/cmd":       {"app/...", "assets/...", "guest/wire", "hypervisor/...", "ui/viewer", "vzmac", "winsandbox/..."},
-	"app/image":     {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/disk/..."},
+	"app":            {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/winhost"},
+	"app/agentloop":  {"app/agentloop/...", "app/client", "app/tasks/pipe"},
+	"app/client":     {},
+	"app/cmd":        {"app/...", "assets/...", "guest/wire", "hypervisor/...", "ui/viewer", "vzmac", "winsandbox/..."},
+	"app/image":      {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/disk/..."},
+	"app/checkpoint": {"app/...", "hypervisor", "hypervisor/disk"},
 	"app/selftest": {
 		"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/conformance", "hypervisor/winhost",
 	},

@@ -255,6 +255,7 @@ func (s scene) checkpointFiles(pattern string) []string {
 
 // fullDisk gives new checkpoints a volume that is too small for one.
 func (s scene) fullDisk() {
+	s.Set(s.T, "capacity.disk_reserve_mb", 0) // Or it would be refused before QEMU writes.
 	dir := home.Home(s.Home).Checkpoints()
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=48m"); err != nil {
 		s.Logf("a full disk is not tested, as no small volume can be mounted: %v", err)
@@ -264,6 +265,7 @@ func (s scene) fullDisk() {
 	left := s.checkpointFiles("")
 	require.NoError(s, syscall.Unmount(dir, syscall.MNT_DETACH))
 	require.True(s, client.IsCode(err, client.CodeNoCapacity), "%v", err)
+	require.ErrorContains(s, err, "disk is full")
 	require.Empty(s, left)
 	s.onlyBaseIsListed()
 	s.runsOn("source")

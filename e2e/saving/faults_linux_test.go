@@ -1,11 +1,17 @@
 package saving
 
 import (
+	"errors"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -133,7 +139,7 @@ func TestAFullDiskAtEachNewFile(t *testing.T) {
 		t.Cleanup(func() { require.NoError(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 		return siteIn(t, dir)
 	}, func(s *site, n int, do func() error) bool {
-		s.await("the timeline to be written", func() bool {
+		s.await("a limit that the timeline's writes have not overtaken", func() bool {
 			var volume syscall.Statfs_t
 			return syscall.Statfs(s.home.Dir(), &volume) == nil &&
 				syscall.Mount("tmpfs", s.home.Dir(), "tmpfs", syscall.MS_REMOUNT, fmt.Sprint("nr_inodes=", volume.Files-volume.Ffree+uint64(n-1))) == nil
@@ -145,6 +151,44 @@ func TestAFullDiskAtEachNewFile(t *testing.T) {
 		}
 		return err != nil || s.get("box").Notice != ""
 	})
+}
+
+func TestOperationsAtOnce(t *testing.T) {
+	s := newSite(t)
+	s.box(client.CreateRequest{Persistent: new(true)})
+	s.checkpoint(s.agent, "box", "base")
+	calls := []func(*site) error{
+		func(s *site) error { return errorOf(s.agent.Restart(s.ctx, "box")) },
+		func(s *site) error { return s.agent.Delete(s.ctx, "copy") },
+		func(s *site) error { return s.agent.DeleteCheckpoint(s.ctx, "another") },
+		func(s *site) error { return forkFrom(s, "another") },
+		func(s *site) error { return errorOf(s.owner.SetNetwork(s.ctx, "box", client.Network{})) },
+		func(s *site) error {
+			return errorOf(s.agent.Exec(s.ctx, "box", client.ExecRequest{Command: fmt.Sprint(time.Now().UnixNano())}))
+		},
+	}
+	for _, name := range slices.Sorted(maps.Keys(operations)) {
+		calls = append(calls, operations[name].do)
+	}
+	var callers sync.WaitGroup
+	for seed := range uint64(6) {
+		callers.Go(func() {
+			random := rand.New(rand.NewPCG(seed, 0))
+			for range 60 {
+				err := calls[random.IntN(len(calls))](s)
+				if e, ok := errors.AsType[*client.Error](err); err != nil && (!ok || e.Status != 404 && e.Status != 409) {
+					t.Errorf("got %#v", err)
+				}
+			}
+		})
+	}
+	callers.Wait()
+	s.quitAndStart()
+	for _, v := range must(s.owner.List(s.ctx))(s).Sandboxes {
+		require.Empty(t, must(s.agent.Resume(s.ctx, v.ID))(s).Notice)
+		require.NotContains(t, s.words(v.ID), "WRECKED")
+	}
+	require.Len(t, s.glob("checkpoints/cp_*"), len(s.listed(s.owner)))
 }
 
 func TestARollbackThatIsCutBetweenItsRenamesIsTakenBack(t *testing.T) {
