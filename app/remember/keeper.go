@@ -107,14 +107,14 @@ func (k *Keeper) release(s *sandbox.Sandbox) {
 }
 
 func (k *Keeper) booted(ctx context.Context, s *sandbox.Sandbox, m *machine.Machine) error {
-	if unsettled(s, s.Grants().Browser) {
+	if s.Grants().Browser.Wanted {
 		outcome := k.give(ctx, s, m)
 		if outcome.Holder == "" {
 			k.release(s)
 		}
 		// A Forget may have come meanwhile, and had the last word.
 		if err := s.UpdateGrants(func(g *sandbox.Grants) {
-			if unsettled(s, g.Browser) {
+			if g.Browser.Wanted {
 				g.Browser = outcome
 			}
 		}); err != nil {
@@ -127,18 +127,13 @@ func (k *Keeper) booted(ctx context.Context, s *sandbox.Sandbox, m *machine.Mach
 	return nil
 }
 
-// unsettled is true of a new sandbox, and of a copy that still has its source's standing.
-func unsettled(s *sandbox.Sandbox, b sandbox.Browser) bool {
-	return b.Wanted || b.Holder != "" && b.Holder != s.ID()
-}
-
 // give never fails a boot: a sandbox that cannot have the data says why.
 func (k *Keeper) give(ctx context.Context, s *sandbox.Sandbox, m *machine.Machine) sandbox.Browser {
 	profile := s.Grants().Profile
 	refuse := func(format string, args ...any) sandbox.Browser {
 		return sandbox.Browser{Warning: "Its browser starts signed out, and its sign-ins will not be kept. " + fmt.Sprintf(format, args...)}
 	}
-	if s.Start() != (sandbox.Start{}) || !s.Grants().Browser.Wanted {
+	if s.Start() != (sandbox.Start{}) {
 		return sandbox.Browser{Warning: "It is a copy, so its sign-ins will not be kept."}
 	}
 	if s.View().OS != string(hypervisor.Linux) {

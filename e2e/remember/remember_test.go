@@ -131,7 +131,6 @@ func TestASignInLastsFromOneSandboxToTheNext(t *testing.T) {
 	require.Equal(t, browser, r.Run(t, second.ID, "pgrep -o chromium"), "a suspend and a resume leave the browser running")
 	fork := r.Sandbox(t, client.CreateRequest{From: second.ID})
 	require.False(t, fork.Remember)
-	require.Contains(t, strings.Join(fork.Warnings, " "), "It is a copy")
 	require.NoError(t, r.Agent.Delete(ctx, fork.ID))
 	const store = "~/.config/chromium/Default/Bookmarks"
 	r.Run(t, second.ID, "echo written_meanwhile >"+store)

@@ -45,12 +45,16 @@ func TestTheBuiltInAgent(t *testing.T) {
 	}
 	d.id = d.firstTaskMakesTheSandbox(t)
 	d.Run(t, d.id, ": >typed")
-	_, err := d.Owner.Exec(t.Context(), d.id, client.ExecRequest{Command: "lxterminal -t typing -e 'sh -c \"cat >>typed\"'", Background: true})
+	_, err := d.Owner.ExecBackground(t.Context(), d.id, client.ExecRequest{Command: `lxterminal -t typing -e 'sh -c "cat >>typed"'`})
 	require.NoError(t, err)
+	var windows *client.WindowList
 	eventually(t, "the terminal", func() bool {
-		windows, err := d.Owner.Windows(t.Context(), d.id)
-		return err == nil && len(windows.Windows) > 0 && windows.Windows[len(windows.Windows)-1].Focused
+		windows, err = d.Owner.Windows(t.Context(), d.id)
+		return err == nil && len(windows.Windows) == 1 && windows.Windows[0].Focused
 	})
+	// So that no click takes the keyboard from it.
+	_, stderr, status = d.belljar(t, "", "window", "maximize", windows.Windows[0].ID)
+	require.Zero(t, status, stderr)
 
 	t.Run("works", d.works)
 	t.Run("outlasts trouble", d.outlastsTrouble)

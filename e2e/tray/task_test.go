@@ -10,8 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"belljar/app/client"
-	"belljar/app/home"
-	"belljar/app/settings"
 	"belljar/e2e/rig"
 	"belljar/e2e/tasks/scripted"
 )
@@ -20,10 +18,10 @@ func TestATaskAndForgetFromTheTray(t *testing.T) {
 	rig.NeedTask(t)
 	s := newSession(t)
 	vendor := scripted.Start(t, client.VendorAnthropic, scripted.Turn{Bash: "touch ~/done"}, scripted.Turn{Say: "Done."})
-	config := home.Home(s.home).Config()
-	must(t, settings.Set(config, "secrets.store", client.StoreFile))
-	must(t, settings.Set(config, "tasks.anthropic_url", vendor.URL))
-	must(t, settings.EditProfile(config, client.ProfileAsk, func(p *client.Profile, _ bool) error { p.Remember = true; return nil }))
+	daemon := rig.Start(t, rig.Options{Home: s.home})
+	daemon.Set(t, "tasks.anthropic_url", vendor.URL)
+	_, err := daemon.Owner.SetProfile(t.Context(), client.ProfileAsk, client.Profile{Remember: true})
+	must(t, err)
 	notes := s.takeNotifications()
 	s.startPanel()
 	p := s.tray()
