@@ -125,7 +125,7 @@ func (sh *shelf) poke() {
 
 func (sh *shelf) tend(ctx context.Context) {
 	for gap := stockGap; ctx.Err() == nil; {
-		added, err := sh.refill(ctx)
+		again, err := sh.refill(ctx)
 		problem := ""
 		if err != nil && ctx.Err() == nil {
 			problem = inWords(fault.From(err))
@@ -139,7 +139,7 @@ func (sh *shelf) tend(ctx context.Context) {
 		if gap = min(2*gap, longestRetry); err == nil || fault.Is(err, fault.NoCapacity) {
 			gap = stockGap
 		}
-		if added {
+		if again {
 			continue
 		}
 		select {
@@ -152,7 +152,8 @@ func (sh *shelf) tend(ctx context.Context) {
 }
 
 // refill discards what is dead, outdated or too much, and adds one standby if any is missing.
-func (sh *shelf) refill(ctx context.Context) (added bool, err error) {
+// It reports whether to go on at once.
+func (sh *shelf) refill(ctx context.Context) (again bool, err error) {
 	m := sh.m
 	config, err := m.settings.Current()
 	if err != nil {
@@ -182,7 +183,10 @@ func (sh *shelf) refill(ctx context.Context) (added bool, err error) {
 	if !request.Cold && warm.Suits(c) && m.launcher.Forks(ctx, c.Runtime) {
 		select {
 		case <-m.wantTemplate(ctx, c):
+		case <-time.After(stockGap):
+			return true, nil
 		case <-ctx.Done():
+			return false, nil
 		}
 	}
 	err = sh.add(ctx, b, c, request)

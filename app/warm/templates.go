@@ -233,17 +233,24 @@ func (s *Store) List() client.TemplateList {
 	return list
 }
 
-// Prune drops the templates that are damaged, too many or long unused.
+// Prune drops the templates that are damaged, replaced, too many or long unused.
 func (s *Store) Prune(now time.Time) {
 	config := s.Settings.Latest()
-	for i, t := range s.all() {
+	kept := map[client.Template]bool{}
+	for _, t := range s.all() {
+		kind := t.Template
+		kind.UsedAt = time.Time{}
 		switch {
 		case t.broken != nil:
 			s.drop(t.key, t.broken)
-		case i >= settings.Templates.In(config):
+		case kept[kind]:
+			s.drop(t.key, "another has taken its place")
+		case len(kept) >= settings.Templates.In(config):
 			s.drop(t.key, settings.Templates.Key)
 		case now.Sub(t.UsedAt).Hours()/24 > float64(settings.TemplateDays.In(config)):
 			s.drop(t.key, settings.TemplateDays.Key)
+		default:
+			kept[kind] = true
 		}
 	}
 }

@@ -66,7 +66,7 @@ func TestAPool(t *testing.T) {
 	require.Equal(t, 1, machines(r.Home))
 
 	// It makes way for a sandbox that needs the room.
-	r.Set(t, settings.CapacityMemoryMB.Key, 300)
+	r.Set(t, settings.CapacityMemoryMB.Key, 100)
 	await(t, "the pool to give way", func() bool {
 		pool, err := r.Owner.Pool(ctx, "tests")
 		return err == nil && pool.Ready == 0 && pool.Problem != ""
