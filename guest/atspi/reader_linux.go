@@ -1,6 +1,7 @@
 package atspi
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"maps"
@@ -184,14 +185,14 @@ var errGone = wire.Errorf(wire.NotFound, "There is no such element.")
 // locate returns an empty box for an element that cannot be seen.
 func (b *bus) locate(e *listed, screen image.Rectangle, windows []*window) (wire.Area, error) {
 	var now states
-	var start extents
+	var style map[string]string
 	boxes := make([]extents, 1+len(e.clips))
 	b.ask(e.ref, &now, accessible+".GetState")
 	for i, r := range append([]ref{e.ref}, e.clips...) {
 		b.askExtents(r, &boxes[i])
 	}
 	if e.isLink {
-		b.ask(e.ref, &start, textual+".GetCharacterExtents", int32(0), onScreen)
+		b.ask(e.ref, &style, accessible+".GetAttributes")
 	}
 	if b.waitFor(appPatience); b.gaveUp && now == nil {
 		return wire.Area{}, wire.Errorf(wire.NotReady, "The element's app does not answer.")
@@ -207,9 +208,11 @@ func (b *bus) locate(e *listed, screen image.Rectangle, windows []*window) (wire
 	for _, box := range boxes {
 		seen = seen.Intersect(box.box())
 	}
-	// The middle of a link that runs over two lines may be none of it.
-	if first := uncovered(start.box().Intersect(seen), windows[i].covers); !first.Empty() && 2*boxes[0].Height > 3*start.Height {
-		return toArea(first), nil
+	// The middle of a link that runs over two lines may be none of it. Its last line starts at the left.
+	const twoLines, letter = 28, 12
+	if whole := boxes[0].box(); style["display"] == "inline" && whole.Dy() >= twoLines {
+		corner := image.Rect(whole.Min.X, whole.Max.Y-letter, whole.Min.X+letter, whole.Max.Y)
+		seen = cmp.Or(seen.Intersect(corner), seen)
 	}
 	return toArea(uncovered(seen, windows[i].covers)), nil
 }
