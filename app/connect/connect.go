@@ -118,7 +118,7 @@ func (r Registrar) Remove(ctx context.Context, name string) (*client.Connection,
 	return r.describe(ctx, c, done)
 }
 
-func (r Registrar) begin(name string) (c mcpClient, unlock func() error, err error) {
+func (r Registrar) begin(name string) (c mcpClient, unlock func(), err error) {
 	if c, err = find(name); err != nil {
 		return c, nil, err
 	}
@@ -126,7 +126,7 @@ func (r Registrar) begin(name string) (c mcpClient, unlock func() error, err err
 		return c, nil, err
 	}
 	lock := flock.New(filepath.Join(r.Home.Clients(), "lock"))
-	return c, lock.Close, lock.Lock()
+	return c, func() { _ = lock.Close() }, lock.Lock()
 }
 
 type editor func(path, text string) (string, error)

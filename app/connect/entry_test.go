@@ -70,7 +70,7 @@ func TestWhatIsRefused(t *testing.T) {
 		_, err := inJSON.register(text, small)
 		require.ErrorContains(t, err, want)
 	}
-	for text, want := range map[string]string{"\na = ": "line 2", "[a]\n[a]": "not TOML", "[[servers]]": "not a table"} {
+	for text, want := range map[string]string{"a = 1\nb =": "line 2", "[a]\n[a]": "not TOML", "[[servers]]": "not a table"} {
 		_, err := inTOML.register(text, small)
 		require.ErrorContains(t, err, want)
 	}

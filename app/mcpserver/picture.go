@@ -4,19 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"image"
 	"math"
 	"slices"
 
 	"belljar/app/client"
 	"belljar/app/settings"
-)
-
-// Clients shrink a larger picture without saying so, and the model's points then
-// miss. These are the limits of the strictest model.
-const (
-	longestSide = 1568
-	tileSide    = 28
-	mostTiles   = 1568
+	"belljar/app/vendors"
 )
 
 // view is a screen as the model sees it. All its coordinates are in the picture.
@@ -30,15 +24,11 @@ func viewOf(screen client.Screen) view {
 	return view{screen: screen, picture: scaled(screen, scale), scale: scale}
 }
 
-// fit is the largest scale, up to most, at which a picture is within the limits.
-func fit(size client.Screen, most float64) float64 {
-	tiles := func(n int) int { return (n + tileSide - 1) / tileSide }
-	long := float64(max(size.Width, size.Height))
-	for side := min(long*most, longestSide); ; side-- {
-		if s := scaled(size, side/long); tiles(s.Width)*tiles(s.Height) <= mostTiles {
-			return side / long
-		}
-	}
+// fit is the largest scale, up to most, at which the strictest model takes a picture as
+// it is. A client shrinks a larger one without saying so, and the model's points then miss.
+func fit(size client.Screen, most int) float64 {
+	fitted, _ := vendors.Size(client.VendorAnthropic, image.Pt(size.Width, size.Height).Mul(most), client.VendorOptions{}) // Only options can be wrong.
+	return float64(max(fitted.X, fitted.Y)) / float64(max(size.Width, size.Height))
 }
 
 func scaled(size client.Screen, scale float64) client.Screen {

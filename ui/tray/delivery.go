@@ -16,7 +16,7 @@ func (r *Request) describeOffer(files []client.OfferedFile) (wish, warning strin
 		}
 		r.Lines = append(r.Lines, line)
 	}
-	r.Lines = append(r.Lines, "You choose the folder. Nothing in it is replaced, and the agent is not told.")
+	r.Lines = append(r.Lines, "You choose the folder, and the agent is not told which. No file is replaced.")
 	r.Choices = []Choice{{"Save…", true, client.ScopeOnce}, {"Don't save", false, client.ScopeOnce}}
 	if slices.ContainsFunc(files, func(file client.OfferedFile) bool { return file.Warning != "" }) {
 		warning = "Such a file can run on this computer, outside the sandbox. Save it only if you expected it."
