@@ -16,7 +16,6 @@ import (
 	"syscall"
 	"time"
 
-
 	"belljar/guest/wire"
 	"belljar/winsandbox/hcs/hcstest"
 )

@@ -19,12 +19,10 @@ import (
 	"time"
 
 	"belljar/app/client"
-	"belljar/app/fault"
 	"belljar/app/image"
-	"belljar/app/machine"
 	"belljar/app/selftest"
 	"belljar/e2e/rig"
-	"belljar/guest/wire"
+	"belljar/e2e/rig/inprocess"
 	"belljar/hypervisor"
 	"belljar/hypervisor/conformance"
 	"belljar/vzmac"
@@ -131,48 +129,55 @@ func passesSelftest(t *testing.T, host mac, store *image.Store, agent string) {
 	}
 }
 
+// losesNothing goes through the API, as a user would.
 func losesNothing(t *testing.T, host mac, store *image.Store, agent string) {
+	t.Setenv("BELLJAR_IMAGES", store.Dir())
+	c := inprocess.Serve(t, agent, vzmac.New(host))
 	ctx, cancel := context.WithTimeout(t.Context(), rig.BootTimeout)
 	defer cancel()
-	owner := t.TempDir()
-	l := machine.NewLauncher(machine.Options{Backends: []hypervisor.Backend{vzmac.New(host)}, Images: store, Owner: owner, Agent: agent})
-	plan, err := l.Plan(ctx, machine.PlanRequest{Image: "linux"}, nil)
-	must(t, err)
-	config := machine.Config{Plan: plan, ID: "one", Dir: filepath.Join(owner, "one"), CPUs: 2, MemoryMB: 768, DiskGB: 1, Screen: client.Screen{Width: 800, Height: 600}}
-	m, err := l.Boot(ctx, config, nil)
-	must(t, err)
-	defer m.Kill()
-	run := func(m *machine.Machine, command string) string {
-		var output strings.Builder
-		_, err := m.Guest().Exec(ctx, wire.Exec{Command: command}, &output, &output)
-		must(t, err)
-		return output.String()
+	doctor, err := c.Doctor(ctx)
+	if must(t, err); len(doctor.Checks) != 4 || !doctor.Runtimes[0].HardwareIsolated {
+		t.Errorf("%+v", doctor)
 	}
-	run(m, "echo kept >/dev/shm/mark")
+	s, err := c.Create(ctx, client.CreateRequest{})
+	must(t, err)
+	run := func(command string) string {
+		result, err := c.Exec(ctx, s.ID, client.ExecRequest{Command: command})
+		must(t, err)
+		return result.Stdout
+	}
+	run("echo kept >/dev/shm/mark")
 
 	lock := filepath.Join(string(host), lockedFile)
-	saysLocked := func(err error) {
-		t.Helper()
-		if err == nil || errors.Is(err, machine.ErrMemoryLost) || fault.From(err).Hint != "Unlock the Mac, and try again." {
-			t.Fatalf("on a locked Mac: %v", err)
-		}
-		must(t, os.Remove(lock))
-	}
-	config.Memory = t.TempDir()
 	must(t, os.WriteFile(lock, nil, 0o600))
-	saysLocked(m.Save(ctx, config.Memory))
-	must(t, m.Resume(ctx))
-	must(t, m.Save(ctx, config.Memory))
-	m.Kill()
+	s, err = c.Suspend(ctx, s.ID)
+	if must(t, err); !s.Suspended || s.Saved || !strings.Contains(s.Notice, "Unlock the Mac") {
+		t.Fatalf("suspended on a locked Mac: %+v", s)
+	}
+	must(t, os.Remove(lock))
+	s, err = c.Suspend(ctx, s.ID)
+	if must(t, err); !s.Saved {
+		t.Fatalf("suspended once it is unlocked: %+v", s)
+	}
 
 	must(t, os.WriteFile(lock, nil, 0o600))
-	_, err = l.Boot(ctx, config, nil)
-	saysLocked(err)
-	m, err = l.Boot(ctx, config, nil)
+	if _, err := c.Resume(ctx, s.ID); err == nil || !strings.Contains(err.Error(), "while the Mac is locked") {
+		t.Fatalf("resumed on a locked Mac: %v", err)
+	}
+	must(t, os.Remove(lock))
+	_, err = c.Resume(ctx, s.ID)
 	must(t, err)
-	defer m.Kill()
-	mark, clock, _ := strings.Cut(run(m, "cat /dev/shm/mark; date +%s"), "\n")
+	mark, clock, _ := strings.Cut(run("cat /dev/shm/mark; date +%s"), "\n")
 	if seconds, _ := strconv.ParseInt(strings.TrimSpace(clock), 10, 64); mark != "kept" || time.Since(time.Unix(seconds, 0)).Abs() > 3*time.Second {
 		t.Errorf("after the restore, the mark is %q and the time %s", mark, clock)
 	}
+
+	host.signal(syscall.SIGKILL)
+	rig.Eventually(t, 20*time.Second, func() error {
+		if s, err = c.Get(ctx, s.ID); err != nil || !strings.Contains(s.StopReason, "crashed or was killed") {
+			return errors.Join(err, errors.New("it has not stopped for the right reason"))
+		}
+		return nil
+	})
+	must(t, c.Delete(ctx, s.ID))
 }
