@@ -63,6 +63,7 @@ group_test() {
 	program procps ps
 	program python3
 	program qemu-utils qemu-img
+	program sqlite3
 	want e2fsprogs exists /sbin/debugfs
 	# Only an x86-64 Wine runs the Windows programs. Without recommends it has no Mono or Gecko.
 	[ "$(uname -m)" != x86_64 ] || want wine64 exists /usr/lib/wine/wine64

@@ -27,10 +27,6 @@ func (s *Server) registerDaemon() {
 		OperationID: "list-limits", Method: http.MethodGet, Path: "/v1/limits", Tags: tags,
 		Summary: "List every cap on size, count and retention",
 	}, s.listLimits)
-	register(s, anyToken, huma.Operation{
-		OperationID: "list-images", Method: http.MethodGet, Path: "/v1/images", Tags: tags,
-		Summary: "List the images in the store",
-	}, s.listImages)
 	register(s, ownerOnly, huma.Operation{
 		OperationID: "quit", Method: http.MethodPost, Path: "/v1/quit", Tags: tags, DefaultStatus: http.StatusAccepted,
 		Summary:     "End the daemon",
@@ -63,15 +59,6 @@ func (s *Server) listLimits(context.Context, *struct{}) (*body[client.LimitList]
 		list.Limits = append(list.Limits, client.Limit{Name: l.Key, Value: int64(l.In(config)), Meaning: l.Meaning})
 	}
 	return &body[client.LimitList]{list}, nil
-}
-
-func (s *Server) listImages(context.Context, *struct{}) (*body[client.ImageList], error) {
-	images, err := s.Images.List()
-	list := client.ImageList{Images: []client.Image{}}
-	for _, image := range images {
-		list.Images = append(list.Images, client.Image{Name: image.Name, Digest: image.Digest})
-	}
-	return &body[client.ImageList]{list}, err
 }
 
 func (s *Server) quit(context.Context, *struct{}) (*struct{}, error) {

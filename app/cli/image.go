@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,24 +14,31 @@ import (
 )
 
 func (a *app) imageCommand() *cobra.Command {
-	return parent("image", "List, build or import guest images",
+	var accept bool
+	return parent("image", "List, build, pull or import guest images",
 		&cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the images in the store", Args: cobra.NoArgs, RunE: withDaemon(a.listImages)},
-		&cobra.Command{
+		acceptFlag(&cobra.Command{
 			Use:               "build [IMAGE]",
-			Short:             "Build an image (default linux) unless it is up to date; needs no daemon",
+			Short:             "Build an image (default linux) unless it is up to date; a macOS image gets this Belljar's agent",
 			Args:              cobra.MaximumNArgs(1),
 			ValidArgsFunction: firstOnly(cobra.FixedCompletions(image.Names(), cobra.ShellCompDirectiveNoFileComp)),
 			RunE: func(cmd *cobra.Command, args []string) error {
-				return a.buildImage(cmd.Context(), append(args, "linux")[0])
+				return a.buildImage(cmd, append(args, "linux")[0], accept)
 			},
-		},
-		&cobra.Command{
+		}, &accept),
+		a.pullCommand(),
+		acceptFlag(&cobra.Command{
 			Use:               "import NAME FILE",
-			Short:             "Copy a generation-2 Windows VHDX into the store, for the hcs runtime; needs no daemon",
+			Short:             "Install macOS from a restore image, or copy a generation-2 Windows VHDX into the store",
 			Args:              cobra.ExactArgs(2),
-			ValidArgsFunction: cobra.FixedCompletions([]string{"vhdx"}, cobra.ShellCompDirectiveFilterFileExt),
-			RunE:              func(cmd *cobra.Command, args []string) error { return a.importImage(cmd.Context(), args[0], args[1]) },
-		})
+			ValidArgsFunction: cobra.FixedCompletions([]string{"ipsw", "vhdx"}, cobra.ShellCompDirectiveFilterFileExt),
+			RunE: func(cmd *cobra.Command, args []string) error {
+				if client.IsRestoreImage(args[1]) {
+					return a.importMac(cmd, client.ImportRequest{Name: args[0], Path: args[1], Accept: accept})
+				}
+				return a.importImage(cmd.Context(), args[0], args[1])
+			},
+		}, &accept))
 }
 
 func (a *app) listImages(ctx context.Context, c *client.Client, _ []string) error {
@@ -43,8 +51,11 @@ func (a *app) listImages(ctx context.Context, c *client.Client, _ []string) erro
 		return a.table(list, nil)
 	}
 	rows := [][]string{{"NAME", "DIGEST"}}
-	for _, i := range list.Images {
+	for n, i := range list.Images {
 		rows = append(rows, []string{i.Name, shortDigest(i.Digest)})
+		if i.Outdated && slices.IndexFunc(list.Images, func(newer client.Image) bool { return newer.Name == i.Name }) == n {
+			a.note("The image %s has another Belljar's agent. `belljar image build %[1]s` updates it.", i.Name)
+		}
 	}
 	return a.table(list, rows)
 }
@@ -72,16 +83,19 @@ func (a *app) importImage(ctx context.Context, name, path string) error {
 	return a.result(client.Image{Name: i.Name, Digest: i.Digest}, "The image %s is imported (%s). Start it with `belljar up --image %[1]s`.", i.Name, shortDigest(i.Digest))
 }
 
-func (a *app) buildImage(ctx context.Context, name string) error {
+func (a *app) buildImage(cmd *cobra.Command, name string, accept bool) error {
 	store, err := localImages()
 	if err != nil {
 		return err
 	}
 	m := meter{app: a}
-	i, err := store.Ensure(ctx, name, m.report)
+	i, err := store.Ensure(cmd.Context(), image.CleanName(name), m.report)
 	m.clear()
 	if err != nil {
 		return err
+	}
+	if i.Mac != nil {
+		return a.buildMac(cmd, client.BuildRequest{Name: i.Name, Accept: accept})
 	}
 	built, outcome := m.step.Load() != nil, "is up to date"
 	if built {

@@ -24,6 +24,7 @@ import (
 	"belljar/app/home"
 	"belljar/app/image"
 	"belljar/app/machine"
+	"belljar/app/macimage/macdisk"
 	"belljar/app/remember"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
@@ -43,6 +44,9 @@ type Options struct {
 	Backends []hypervisor.Backend
 	// GuestAgent is the path of belljar-guest, if it is not installed with this program.
 	GuestAgent string
+	// MacAgent is the same for macOS guests, and Mac stands in for macOS's programs in tests.
+	MacAgent string
+	Mac      macdisk.Host
 	// Viewer holds the viewer's static files.
 	Viewer fs.FS
 	// Ready, if set, is called once the API answers.
@@ -107,6 +111,7 @@ func (d *daemon) run(ctx context.Context, listener *net.TCPListener) error {
 	defer server.Tasks.Wait()
 	defer server.MCP.Close()
 	defer server.Sandboxes.Close()
+	defer server.MacImages.Close()
 
 	if err := writeEndpoint(d.home, server.URL()); err != nil {
 		return err
@@ -175,7 +180,8 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 	past.Start()
 	return api.New(api.Options{
 		Address: addressOf(listener), Sandboxes: sandboxes, Policy: keeper, Tokens: store, Events: bus, Images: images,
-		Settings: d.settings, Viewer: d.options.Viewer, ViewerLinks: links, Quit: quit, Log: d.log,
+		MacImages: d.openMacImages(addressOf(listener), images),
+		Settings:  d.settings, Viewer: d.options.Viewer, ViewerLinks: links, Quit: quit, Log: d.log,
 		Browsers: browsers, Tasks: runner, Folders: shared, History: past, HistoryDir: d.home.History(),
 	}), nil
 }

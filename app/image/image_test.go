@@ -64,7 +64,7 @@ func TestNothingInAnImageRaisesPrivilege(t *testing.T) {
 func stored(t *testing.T) (*Store, *Image) {
 	store := NewStore(t.TempDir())
 	img := &Image{Version: formatVersion, Name: "linux", dir: filepath.Join(store.dir, "building")}
-	check(t, errors.Join(os.Mkdir(img.dir, 0o700), convert(tree(t), img.dir), img.seal()))
+	check(t, errors.Join(os.Mkdir(img.dir, 0o700), convert(tree(t), img.dir), img.seal(t.Context())))
 	check(t, os.Rename(img.dir, store.folder(img.Digest)))
 	img, err := store.Get(img.Digest)
 	check(t, err)

@@ -26,40 +26,52 @@ const diskFile = "disk.vhdx"
 
 var importName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
 
-// IsImported reports whether the image is a whole system's disk, with its own
+// IsImported reports whether the image is a whole Windows disk, with its own
 // boot loader and agent.
 func (i *Image) IsImported() bool {
 	_, ok := i.Sizes[diskFile]
 	return ok
 }
 
-// Disk is the path of an imported image's disk.
-func (i *Image) Disk() string { return filepath.Join(i.dir, diskFile) }
+// Disk is the path of an imported image's disk, or of a macOS image's bundle.
+func (i *Image) Disk() string {
+	if i.Mac != nil {
+		return i.dir
+	}
+	return filepath.Join(i.dir, diskFile)
+}
 
-// Imported returns the newest image that was imported under that name, or nil.
+// Imported returns the newest image of that name that no recipe made, or nil.
 func (s *Store) Imported(name string) *Image {
-	if !importName.MatchString(name) || isBuiltIn(name) {
+	if checkOwnName(name) != nil && name != string(hypervisor.MacOS) {
 		return nil
 	}
 	images, _ := s.List()
 	for _, img := range images {
-		if img.IsImported() && img.Name == name {
+		if (img.IsImported() || img.Mac != nil) && img.Name == name {
 			return img
 		}
 	}
 	return nil
 }
 
-func isBuiltIn(name string) bool {
-	return slices.Contains(append(Names(), string(hypervisor.Windows), string(hypervisor.MacOS)), name)
+// CleanName drops the case and the spaces that make no difference to a name.
+func CleanName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+func checkOwnName(name string) error {
+	builtIn := append(Names(), string(hypervisor.Windows), string(hypervisor.MacOS))
+	if importName.MatchString(name) && !slices.Contains(builtIn, name) {
+		return nil
+	}
+	return fault.New(fault.Invalid, "An imported image cannot be named %.80q.", name).
+		WithHint("Use 1 to 63 of the letters a to z, digits, - and _, and not the name of one of Belljar's own images.")
 }
 
 // Import copies a generation-2 Windows VHDX into the store. It only reads the original.
 func (s *Store) Import(ctx context.Context, name, path string, progress func(client.Progress)) (*Image, error) {
-	name = strings.ToLower(strings.TrimSpace(name))
-	if !importName.MatchString(name) || isBuiltIn(name) {
-		return nil, fault.New(fault.Invalid, "An imported image cannot be named %.80q.", name).
-			WithHint("Use 1 to 63 of the letters a to z, digits, - and _, and not the name of one of Belljar's own images.")
+	name = CleanName(name)
+	if err := checkOwnName(name); err != nil {
+		return nil, err
 	}
 	if err := checkDisk(path); err != nil {
 		return nil, err
@@ -102,7 +114,7 @@ func (i *Image) copyIn(ctx context.Context, path string, progress func(client.Pr
 	if err := checkDisk(i.Disk()); err != nil {
 		return err
 	}
-	return i.seal()
+	return i.seal(ctx)
 }
 
 // adopt moves a sealed image into place. If the store has it already, that one

@@ -22,6 +22,7 @@ import (
 	"belljar/app/client"
 	"belljar/app/fault"
 	"belljar/assets/recipes"
+	"belljar/hypervisor"
 )
 
 // formatVersion is the version of an image's folder and manifest.
@@ -49,6 +50,8 @@ type Image struct {
 	Created time.Time `json:"created"`
 	// Sizes gives the length of each file, by name.
 	Sizes map[string]int64 `json:"sizes"`
+	// Mac is set for a macOS image, whose files are a bundle.
+	Mac *Mac `json:"macos,omitempty"`
 
 	dir      string
 	supplied bool
@@ -119,6 +122,8 @@ func (i *Image) check() error {
 	names := []string{rootFile, kernelFile, modulesFile, elfFile}
 	if i.IsImported() {
 		names = []string{diskFile}
+	} else if i.Mac != nil {
+		names = bundleFiles
 	}
 	for _, name := range names {
 		size, listed := i.Sizes[name]
@@ -157,6 +162,9 @@ func (s *Store) List() ([]*Image, error) {
 func (s *Store) Find(name string) (*Image, error) {
 	if img := s.Imported(name); img != nil {
 		return img, nil
+	}
+	if name == string(hypervisor.MacOS) {
+		return nil, errNoMac
 	}
 	recipe, err := loadRecipe(name)
 	if err != nil {

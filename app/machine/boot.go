@@ -21,8 +21,10 @@ import (
 const (
 	defaultBootTimeout = 3 * time.Minute
 	defaultHangTimeout = time.Minute
-	// A panic must end the machine. The self-tests of ciphers only slow the boot.
-	kernelCmdline = "quiet panic=-1 oops=panic rdinit=/init cryptomgr.notests"
+	// A panic must end the machine. The self-tests of ciphers, the jitter source
+	// for FIPS mode and the kernel's tracing only slow the boot.
+	kernelCmdline = "quiet panic=-1 oops=panic rdinit=/init cryptomgr.notests " +
+		"initcall_blacklist=jent_mod_init,ftrace_check_for_weak_functions,trace_eval_init,tracer_init_tracefs"
 )
 
 // Config describes one boot.
@@ -39,6 +41,8 @@ type Config struct {
 	// Memory is a folder that Save or Snapshot wrote, to go on from instead of
 	// booting. The disk in Dir must be as it was then.
 	Memory string
+	// Window, if set, is the title of a window on the host that shows a macOS guest.
+	Window string
 	// Background lets the host's other work go first.
 	Background bool
 	// MaxCalls caps the calls open to the agent.
@@ -73,6 +77,11 @@ func (l *Launcher) Boot(ctx context.Context, c Config, progress func(client.Prog
 	return l.boot(ctx, c, desktopSteps, progress)
 }
 
+// BootToAgent is Boot for a guest that may have no desktop yet.
+func (l *Launcher) BootToAgent(ctx context.Context, c Config) (*Machine, error) {
+	return l.boot(ctx, c, nil, nil)
+}
+
 func (l *Launcher) boot(ctx context.Context, c Config, then []step, progress func(client.Progress)) (*Machine, error) {
 	c.Log = cmp.Or(c.Log, l.opts.Log)
 	limit := cmp.Or(c.BootTimeout, defaultBootTimeout)
@@ -85,7 +94,7 @@ func (l *Launcher) boot(ctx context.Context, c Config, then []step, progress fun
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		return nil, inOwnWords(err)
+		return nil, InOwnWords(err)
 	}
 	first := step{"Starting " + systemNames[hypervisor.OS(c.Image.OS)], 15, func(ctx context.Context, m *Machine) error { return m.join(ctx, c) }}
 	if c.Image.IsSupplied() {
@@ -143,7 +152,7 @@ func (l *Launcher) Prepare(ctx context.Context, b hypervisor.Backend, c Config, 
 	if c.Image.IsSupplied() {
 		return l.prepareSupplied(c, secret)
 	}
-	if c.Image.IsImported() {
+	if c.Image.IsImported() || c.Image.Mac != nil {
 		return l.prepareImported(c, secret)
 	}
 	agent, err := l.agentPath()
@@ -186,14 +195,9 @@ func (l *Launcher) agentPath() (string, error) {
 
 // installed finds a guest agent that came with this program.
 func installed(name string) (string, error) {
-	self, err := os.Executable()
+	path, err := home.Installed(name)
 	if err == nil {
-		for _, dir := range []string{".", "../lib/belljar"} {
-			path := filepath.Join(filepath.Dir(self), dir, name)
-			if _, err = os.Stat(path); err == nil {
-				return path, nil
-			}
-		}
+		return path, nil
 	}
 	target := "build"
 	if name == WindowsAgent || runtime.GOOS == "windows" {

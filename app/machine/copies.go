@@ -150,7 +150,7 @@ func copyFailure(ctx context.Context, err error) error {
 	case home.WriteFailure(err).Code == fault.NoCapacity:
 		return home.WriteFailure(err)
 	case worded:
-		return inOwnWords(err)
+		return InOwnWords(err)
 	}
 	return fault.New(fault.GuestFailed, "The sandbox's memory or disk could not be copied.").
 		WithHint("Try again. The cause is in Belljar's log.").WithCause(err)

@@ -23,12 +23,12 @@ func (l *Launcher) prepareImported(c Config, secret []byte) (hypervisor.Spec, er
 	return hypervisor.Spec{
 		ID: c.ID, Owner: l.opts.Owner, Dir: dir, OS: hypervisor.OS(c.Image.OS), Accelerator: c.Accelerator,
 		CPUs: c.CPUs, MemoryMB: c.MemoryMB, ScreenWidth: c.Screen.Width, ScreenHeight: c.Screen.Height,
-		Root: root, Disposable: c.Disposable, Agent: &hypervisor.Agent{Boot: boot},
+		Root: root, Window: c.Window, Disposable: c.Disposable, Agent: &hypervisor.Agent{Boot: boot},
 	}, os.MkdirAll(dir, 0o700)
 }
 
-// inOwnWords prefers a back end's own account of a failure.
-func inOwnWords(err error) error {
+// InOwnWords prefers a back end's own account of a failure.
+func InOwnWords(err error) error {
 	failure, ok := errors.AsType[*hypervisor.Failure](err)
 	if !ok {
 		return err

@@ -203,8 +203,13 @@ func (m *Machine) control(ctx context.Context, change func(hypervisor.Pauser, co
 // it does not, or once ctx ends. The machine has ended when it returns, and an
 // error means only that the end was not clean.
 func (m *Machine) Shutdown(ctx context.Context) error {
+	return m.ShutdownWithin(ctx, shutdownTimeout)
+}
+
+// ShutdownWithin is Shutdown with a time limit of the caller's.
+func (m *Machine) ShutdownWithin(ctx context.Context, limit time.Duration) error {
 	defer m.Kill()
-	ctx, cancel := context.WithTimeout(ctx, shutdownTimeout)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	if m.paused.Load() {
 		if err := m.Resume(ctx); err != nil {

@@ -28,7 +28,7 @@ func (l *Launcher) Place(ctx context.Context, runtime, imageName string) (Placem
 	if err != nil {
 		return Placement{}, err
 	}
-	guest, err := l.guestOf(imageName)
+	guest, err := l.GuestOf(imageName)
 	if err != nil {
 		return Placement{}, err
 	}
@@ -77,7 +77,8 @@ func runs(status hypervisor.Status, imageName string, guest hypervisor.OS) bool 
 	return suits(status, imageName) && (len(status.Guests) == 0 || slices.Contains(status.Guests, guest))
 }
 
-func (l *Launcher) guestOf(imageName string) (hypervisor.OS, error) {
+// GuestOf is the system that an image holds.
+func (l *Launcher) GuestOf(imageName string) (hypervisor.OS, error) {
 	if guest := hypervisor.OS(imageName); guest == hypervisor.Windows || guest == hypervisor.MacOS {
 		return guest, nil
 	}
@@ -90,7 +91,7 @@ func (l *Launcher) guestOf(imageName string) (hypervisor.OS, error) {
 // explainAuto says, for each of Belljar's own images, which runtime Auto picks.
 func (l *Launcher) explainAuto(ctx context.Context) map[string]string {
 	reasons := map[string]string{}
-	for _, guest := range []hypervisor.OS{hypervisor.Linux, hypervisor.Windows} {
+	for _, guest := range []hypervisor.OS{hypervisor.Linux, hypervisor.Windows, hypervisor.MacOS} {
 		if p, err := l.Place(ctx, Auto, string(guest)); err == nil {
 			reasons[p.Runtime] = words(reasons[p.Runtime], p.Reason)
 		}

@@ -43,5 +43,5 @@ func (l *Launcher) restore(ctx context.Context, c Config, progress func(client.P
 	case errors.Is(err, hypervisor.ErrNotRestored), m != nil && m.Err() != hostDiskFull:
 		return nil, memoryLost(err)
 	}
-	return nil, inOwnWords(err)
+	return nil, InOwnWords(err)
 }

@@ -3,6 +3,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +70,7 @@ type Repository struct {
 // Open signs in to the repository of ref.
 func Open(ctx context.Context, ref name.Reference, o Options) (*Repository, error) {
 	repo := ref.Context()
-	auth, err := credentials(ctx, repo, o.Credentials)
+	auth, err := credentials(ctx, repo, cmp.Or(o.Credentials, FromEnvironment(ref)))
 	if err != nil {
 		return nil, err
 	}
@@ -88,14 +89,19 @@ func Open(ctx context.Context, ref name.Reference, o Options) (*Repository, erro
 // Close drops the connections.
 func (r *Repository) Close() { r.way.Close() }
 
+// FromEnvironment returns the credentials that this process's variables give
+// for the registry of ref, or nil.
+func FromEnvironment(ref name.Reference) *client.Credentials {
+	named, err := name.NewRegistry(strings.ToLower(strings.TrimSpace(os.Getenv(hostVariable))), name.StrictValidation)
+	if err != nil || named.RegistryStr() != ref.Context().RegistryStr() {
+		return nil
+	}
+	return &client.Credentials{Username: os.Getenv(usernameVariable), Password: os.Getenv(passwordVariable)}
+}
+
 func credentials(ctx context.Context, repo name.Repository, given *client.Credentials) (authn.Authenticator, error) {
 	if given != nil {
 		return &authn.Basic{Username: given.Username, Password: given.Password}, nil
-	}
-	if host := strings.ToLower(strings.TrimSpace(os.Getenv(hostVariable))); host != "" {
-		if named, err := name.NewRegistry(host); err == nil && named.RegistryStr() == repo.RegistryStr() {
-			return &authn.Basic{Username: os.Getenv(usernameVariable), Password: os.Getenv(passwordVariable)}, nil
-		}
 	}
 	auth, err := authn.Resolve(ctx, authn.DefaultKeychain, repo)
 	if err != nil {

@@ -12,9 +12,16 @@ import (
 // windowsMemoryMB is the least that Windows Sandbox gets unless less is asked for.
 const windowsMemoryMB = 4096
 
-// withDefaults fills in what a request leaves out. The windows image needs more
-// memory, and has no disk that could outlive the daemon.
-func withDefaults(req client.CreateRequest, config *settings.Config) (client.CreateRequest, error) {
+// The least that macOS gets unless less is asked for.
+const macCPUs, macMemoryMB = 4, 4096
+
+// withDefaults fills in what a request leaves out. macOS and the windows image need
+// more than Linux, and the latter has no disk that could outlive the daemon.
+func (m *Manager) withDefaults(req client.CreateRequest, config *settings.Config) (client.CreateRequest, error) {
+	if guest, _ := m.launcher.GuestOf(config.Defaults(req).Image); guest == hypervisor.MacOS {
+		req.CPUs = cmp.Or(req.CPUs, max(min(macCPUs, settings.CPUs.In(config)), settings.DefaultCPUs.In(config)))
+		req.MemoryMB = cmp.Or(req.MemoryMB, max(macMemoryMB, settings.DefaultMemoryMB.In(config)))
+	}
 	if config.Defaults(req).Image != string(hypervisor.Windows) {
 		return config.Defaults(req), nil
 	}

@@ -48,6 +48,8 @@ type Tray struct {
 	windows   sync.Map
 	approvals *Approvals
 	alerts    *Alerts
+	// mac is nil where there are no macOS guests.
+	mac *MacSetup
 	// staleHistory has the deleted sandboxes listed anew.
 	staleHistory chan struct{}
 
@@ -74,6 +76,7 @@ func (t *Tray) Run(ctx context.Context) {
 		t.approvals.set(ctx, nil, nil)
 		t.update(func(s *state) {
 			s.connected, s.sandboxes, s.problems, s.past, s.pastProblem, s.requests = false, nil, nil, nil, "", 0
+			s.remembering = nil
 			if !errors.Is(err, client.ErrNotRunning) && !s.starting() {
 				s.problems = []string{err.Error()}
 			}

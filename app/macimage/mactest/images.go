@@ -1,5 +1,4 @@
-// Package mactest makes what the tests of macOS images need: Tart and Lume
-// images from encoders that are not ours, and stand-ins for a Mac's programs.
+// Package mactest makes Tart and Lume images for tests, with encoders that are not ours.
 package mactest
 
 import (

@@ -57,6 +57,9 @@ func run() error {
 }
 
 func offerSetup(ctx context.Context, t *tray.Tray) {
+	if runtime.GOOS == "darwin" && runtime.GOARCH == "arm64" {
+		t.OfferMacOS()
+	}
 	if runtime.GOOS != "windows" {
 		return
 	}

@@ -1,0 +1,99 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"path/filepath"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"belljar/app/client"
+	"belljar/app/fault"
+	"belljar/app/image"
+	"belljar/app/macimage"
+	"belljar/hypervisor"
+)
+
+func (s *Server) registerImages() {
+	tags := []string{"Images"}
+	register(s, anyToken, huma.Operation{
+		OperationID: "list-images", Method: http.MethodGet, Path: "/v1/images", Tags: tags,
+		Summary: "List the images in the store",
+	}, s.listImages)
+	making := func(verb, summary string) huma.Operation {
+		responses := copyResponses[client.Image](s)
+		responses["200"].Description = "The image. A stream has progress events, then done or error."
+		return huma.Operation{
+			OperationID: verb + "-image", Method: http.MethodPost, Path: "/v1/images/" + verb, Tags: tags, Summary: summary, Responses: responses,
+			Description: "If the user must agree to something first, the answer is consent_needed, with the notice as its detail. " +
+				"Closing the connection cancels the work, and the next request goes on from there.",
+		}
+	}
+	register(s, ownerOnly, making("pull", "Download an image and make it ready"), imageRoute(s, s.pullImage))
+	register(s, ownerOnly, making("import", "Make an image from a file of this computer"), imageRoute(s, s.importImage))
+	register(s, ownerOnly, making("build", "Bring an image up to date"), imageRoute(s, s.buildImage))
+}
+
+func (s *Server) listImages(ctx context.Context, _ *struct{}) (*body[client.ImageList], error) {
+	images, err := s.Images.List()
+	list := client.ImageList{Images: []client.Image{}}
+	for _, img := range images {
+		list.Images = append(list.Images, s.describeImage(ctx, img))
+	}
+	return &body[client.ImageList]{list}, err
+}
+
+func (s *Server) describeImage(ctx context.Context, img *image.Image) client.Image {
+	shown := client.Image{Name: img.Name, Digest: img.Digest, OS: img.OS}
+	if img.Mac != nil {
+		shown.OSVersion = img.Mac.OSVersion
+	}
+	if img.Mac != nil && callerOf(ctx).Owner {
+		shown.Source, shown.Outdated = img.Mac.Source, s.MacImages.Outdated(img)
+	}
+	return shown
+}
+
+type imageInput[R any] struct {
+	Accept string `header:"Accept" doc:"text/event-stream streams the progress, and what the user must click."`
+	Body   R
+}
+
+// imageRoute turns a way to make an image into a route's handler.
+func imageRoute[R any](s *Server, work func(context.Context, R, macimage.Watcher) (*image.Image, error),
+) func(context.Context, *imageInput[R]) (*huma.StreamResponse, error) {
+	return func(_ context.Context, in *imageInput[R]) (*huma.StreamResponse, error) {
+		return s.streamCopy(in.Accept, func(ctx context.Context, progress func(client.Progress)) (any, error) {
+			img, err := work(ctx, in.Body, macimage.Watcher{Progress: progress, Present: strings.Contains(foldWord(in.Accept), eventStreamType)})
+			if err != nil {
+				return nil, err
+			}
+			return s.describeImage(ctx, img), nil
+		}), nil
+	}
+}
+
+func (s *Server) pullImage(ctx context.Context, req client.PullRequest, w macimage.Watcher) (*image.Image, error) {
+	return s.MacImages.Pull(ctx, req, w)
+}
+
+func (s *Server) importImage(ctx context.Context, req client.ImportRequest, w macimage.Watcher) (*image.Image, error) {
+	switch req.Path = strings.TrimSpace(req.Path); {
+	case !filepath.IsAbs(req.Path):
+		return nil, fault.New(fault.Invalid, "The path %.200q is not absolute.", req.Path).WithHint("Give the file's whole path.")
+	case client.IsRestoreImage(req.Path) || image.CleanName(req.Name) == client.ImageMacOS:
+		return s.MacImages.Import(ctx, req, w)
+	}
+	return s.Images.Import(ctx, req.Name, req.Path, w.Progress)
+}
+
+func (s *Server) buildImage(ctx context.Context, req client.BuildRequest, w macimage.Watcher) (*image.Image, error) {
+	name := cmp.Or(image.CleanName(req.Name), string(hypervisor.Linux))
+	img, err := s.Images.Ensure(ctx, name, w.Progress)
+	if err != nil || img.Mac == nil {
+		return img, err
+	}
+	return s.MacImages.Update(ctx, img, req.Accept, w)
+}
