@@ -1,10 +1,5 @@
 package account
 
-import (
-	"path/filepath"
-	"strings"
-)
-
 // The desktop user, as the image's recipe makes it.
 const (
 	Name       = "user"
@@ -13,14 +8,3 @@ const (
 	Home       = "/home/user"
 	RuntimeDir = "/run/user/1000"
 )
-
-// Resolve makes a path absolute. "~" and relative paths start at Home.
-func Resolve(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		path = "." + path[1:]
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(Home, path)
-}

@@ -11,7 +11,8 @@ import (
 const maxIntroduction = 4096
 
 // ServeIntroduced answers one session on a stream whose first line is a wire.Boot,
-// and closes it. It is for a stream that nobody but the host can open.
+// and closes it. It is for a stream that nobody but the host can open. A secret
+// that the host has renewed wins over the line's.
 func (s *Server) ServeIntroduced(stream io.ReadWriteCloser) error {
 	defer stream.Close()
 	in := bufio.NewReaderSize(stream, maxIntroduction)
@@ -23,9 +24,12 @@ func (s *Server) ServeIntroduced(stream io.ReadWriteCloser) error {
 	if err := wire.Decode(line, &boot); err != nil {
 		return err
 	}
+	if renewed := s.secret.Load(); renewed != nil {
+		boot.Secret = *renewed
+	}
 	conn, err := wire.Answer(&wire.Conn{Reader: in, WriteCloser: stream}, boot.Secret)
 	if err == nil {
-		s.session(conn)
+		s.ServeSession(conn)
 	}
 	return err
 }

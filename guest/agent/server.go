@@ -78,7 +78,7 @@ func (s *Server) Serve(accept func() (io.ReadWriteCloser, error), secret []byte)
 		}
 		conn, err := wire.Answer(stream, *s.secret.Load())
 		if err == nil {
-			s.session(conn)
+			s.ServeSession(conn)
 		}
 		_ = stream.Close()
 		if err != nil {
@@ -87,7 +87,8 @@ func (s *Server) Serve(accept func() (io.ReadWriteCloser, error), secret []byte)
 	}
 }
 
-func (s *Server) session(conn *wire.Conn) {
+// ServeSession answers the calls on a stream that needs no handshake, or has had it.
+func (s *Server) ServeSession(conn io.ReadWriteCloser) {
 	session, err := wire.Multiplex(conn, false)
 	if err != nil {
 		log.Print(err)

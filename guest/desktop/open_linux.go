@@ -41,7 +41,7 @@ func open(ctx context.Context, d *display, runner *process.Runner, target string
 	}
 	cmd, err := runner.Command(wire.Exec{Argv: argv})
 	if err != nil {
-		return errNoSuchTarget(target)
+		return NoSuchTarget(target)
 	}
 	before := inFront(d)
 	ended := make(chan error, 1)
@@ -93,13 +93,13 @@ func inFront(d *display) wire.Window {
 // resolveTarget returns the command for a target, and whether it only hands a
 // file over to another. The target never starts an argument with a dash.
 func resolveTarget(target string, exists func(path string) bool) (argv []string, handsOver bool, err error) {
-	kind, value, err := classify(target, exists)
+	kind, value, err := Classify(target, apps, exists)
 	switch {
 	case err != nil:
 		return nil, false, err
-	case kind == urlTarget:
+	case kind == URLTarget:
 		return []string{browser, value}, false, nil
-	case kind == fileTarget:
+	case kind == FileTarget:
 		return []string{fileOpener, "open", value}, true, nil
 	}
 	return []string{value}, false, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"runtime"
 	"strings"
 	"time"
@@ -30,15 +29,12 @@ var shellExecuteEx = windows.NewLazySystemDLL("shell32.dll").NewProc("ShellExecu
 // open starts the app for a URL, a file or an app's name, as the Run dialog does.
 // What it starts is in no job. It does not wait for a window.
 func open(ctx context.Context, d *display, _ *process.Runner, target string) error {
-	kind, value, err := classify(strings.TrimSpace(target), func(path string) bool {
-		_, err := os.Stat(path)
-		return err == nil || errors.Is(err, fs.ErrPermission)
-	})
+	kind, value, err := Classify(strings.TrimSpace(target), apps, Exists)
 	if err != nil {
 		return err
 	}
 	file, arguments := value, ""
-	if kind == urlTarget {
+	if kind == URLTarget {
 		file, arguments = browser, windows.EscapeArg(value)
 	}
 	d.YieldFocus()
@@ -52,10 +48,10 @@ func open(ctx context.Context, d *display, _ *process.Runner, target string) err
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case errors.Is(err, windows.ERROR_NO_ASSOCIATION):
 		return wire.Errorf(wire.Invalid, "No app in the sandbox opens %s.", target)
-	case missing && (kind == urlTarget || apps[strings.ToLower(target)] != ""):
+	case missing && (kind == URLTarget || apps[strings.ToLower(target)] != ""):
 		return wire.Errorf(wire.NotFound, "This Windows has no %s.", file)
 	case missing:
-		return errNoSuchTarget(target)
+		return NoSuchTarget(target)
 	}
 	return err
 }

@@ -1,6 +1,8 @@
 package desktop
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"regexp"
 	"strings"
@@ -17,36 +19,45 @@ var (
 	publicSite = regexp.MustCompile(`^([\pL\pN-]+\.)+\pL[\pL\pN-]+\.?(:[0-9]+)?([/?#]|$)`)
 )
 
-type targetKind int
+// TargetKind is what a target names.
+type TargetKind int
 
+// The kinds of target.
 const (
-	appTarget targetKind = iota
-	urlTarget
-	fileTarget
+	AppTarget TargetKind = iota
+	URLTarget
+	FileTarget
 )
 
-// classify returns the program, the whole URL or the absolute path that a target stands for.
-func classify(target string, exists func(path string) bool) (targetKind, string, error) {
+// Classify returns the program, the whole URL or the absolute path that a target stands for.
+func Classify(target string, apps map[string]string, exists func(path string) bool) (TargetKind, string, error) {
 	path := account.Resolve(target)
 	switch app := apps[strings.ToLower(target)]; {
 	case target == "":
 		return 0, "", wire.Errorf(wire.Invalid, "The target is empty. Give a URL, a file or an app.")
 	case app != "":
-		return appTarget, app, nil
+		return AppTarget, app, nil
 	case withScheme.MatchString(target):
-		return urlTarget, target, nil
+		return URLTarget, target, nil
 	case exists(path):
-		return fileTarget, path, nil
+		return FileTarget, path, nil
 	case localSite.MatchString(target):
-		return urlTarget, "http://" + target, nil
+		return URLTarget, "http://" + target, nil
 	case publicSite.MatchString(target) && !program.MatchString(target):
-		return urlTarget, "https://" + target, nil
+		return URLTarget, "https://" + target, nil
 	case strings.ContainsAny(target, "/"+string(os.PathSeparator)):
 		return 0, "", wire.Errorf(wire.NotFound, "There is no file at %s.", path)
 	}
-	return appTarget, strings.ToLower(target), nil
+	return AppTarget, strings.ToLower(target), nil
 }
 
-func errNoSuchTarget(target string) error {
+// Exists is for Classify, in an agent that runs as the user.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil || errors.Is(err, fs.ErrPermission)
+}
+
+// NoSuchTarget is the error for an app that turns out not to be there.
+func NoSuchTarget(target string) error {
 	return wire.Errorf(wire.NotFound, "%q is not a URL, and there is no such file or app. The apps are browser, files, editor and terminal.", target)
 }

@@ -1,36 +1,32 @@
 package files
 
 import (
-	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
 
-	"belljar/guest/wire"
+	"belljar/guest/account"
 )
 
-// readFlags keep a file that was swapped for a pipe or a terminal from holding the agent.
-const readFlags = os.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY
-
-func openFolder(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
-}
-
-// readAt reads once: a second direct read would not start on a page.
-func readAt(f *os.File, block []byte, offset int64) (int, error) {
-	return unix.Pread(int(f.Fd()), block, offset)
+// becomeUser sets the thread's effective IDs, which takes its capabilities away
+// too. Its real IDs stay root's, so the user cannot signal or trace it.
+func becomeUser() error {
+	const keep = ^uintptr(0)
+	// The library's wrappers would change every thread.
+	for _, call := range [][4]uintptr{
+		{unix.SYS_SETGROUPS, 0, 0, 0},
+		{unix.SYS_SETRESGID, keep, account.GID, keep},
+		{unix.SYS_SETRESUID, keep, account.UID, keep},
+	} {
+		if _, _, errno := unix.RawSyscall(call[0], call[1], call[2], call[3]); errno != 0 {
+			return errno
+		}
+	}
+	return nil
 }
 
 func checkWritable(path string) error {
 	return unix.Faccessat2(unix.AT_FDCWD, path, unix.W_OK, unix.AT_EACCESS)
-}
-
-func syncFolder(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // setDirect turns the page cache off or on for f. Filling the cache is most of
@@ -41,14 +37,4 @@ func setDirect(f *os.File, direct bool) {
 		flags = unix.O_DIRECT
 	}
 	_, _ = unix.FcntlInt(f.Fd(), unix.F_SETFL, flags)
-}
-
-// withBlock calls use with a buffer that is aligned as direct transfers need.
-func withBlock(use func(block []byte) error) error {
-	block, err := unix.Mmap(-1, 0, wire.MaxChunk, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = unix.Munmap(block) }()
-	return use(block)
 }

@@ -13,13 +13,8 @@ import (
 	"belljar/guest/wire"
 )
 
-const (
-	// gather lets a burst of changes become one answer.
-	gather = 200 * time.Millisecond
-	// pollEvery is how soon a wait notices that the host has gone, and how often
-	// all is looked at while some folder cannot be watched.
-	pollEvery = 5 * time.Second
-)
+// gather lets a burst of changes become one answer.
+const gather = 200 * time.Millisecond
 
 // Options say whose folders are served.
 type Options struct {

@@ -1,6 +1,7 @@
 package folders
 
 import (
+	"bufio"
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
@@ -12,13 +13,60 @@ import (
 	"belljar/guest/wire"
 )
 
-// answer ends an unpacking that went well.
-func (s *service) answer(c *agent.Call, stamps []byte) error {
-	if err := c.Answer(nil); err != nil {
+type unpacker struct {
+	wire.Unpack
+	target
+	in     *bufio.Reader
+	stamps []byte
+}
+
+// unpack writes a read-only copy as the agent itself, and any other as the user.
+func (s *service) unpack(c *agent.Call, req wire.Unpack) error {
+	shared, err := s.openShared()
+	if err != nil {
+		return fmt.Errorf("Cannot use ~/%s as a folder: %w", wire.SharedDir, err)
+	}
+	defer shared.Close()
+	u := &unpacker{Unpack: req, in: bufio.NewReaderSize(c, agent.BulkBuffer)}
+	if req.ReadOnly {
+		err = u.run(c, shared)
+	} else {
+		err = s.AsUser(func() error { return u.run(c, shared) })
+	}
+	if err == nil {
+		err = c.Answer(nil)
+	}
+	if err != nil {
 		return err
 	}
 	defer s.writeOut()
-	_, err := c.Write(stamps)
+	_, err = c.Write(u.stamps)
+	return err
+}
+
+func incomingName() string { return ".incoming-" + rand.Text() }
+
+// run gives a new copy its name only once it is whole.
+func (u *unpacker) run(c *agent.Call, shared *os.Root) error {
+	name := u.Name
+	if !u.Update {
+		name = incomingName()
+		if err := shared.Mkdir(name, 0o755); err != nil {
+			return err
+		}
+		defer func() { _ = shared.RemoveAll(name) }()
+	}
+	if err := u.open(shared, name); err != nil {
+		return err
+	}
+	defer u.close()
+	err := errors.Join(c.Proceed(), u.entries())
+	if err == nil && !u.Update {
+		err = putInPlace(shared, name, u.Name)
+	}
+	if err == nil && u.Durable {
+		err = u.flush()
+	}
 	return err
 }
 

@@ -1,10 +1,7 @@
 package folders
 
 import (
-	"bufio"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,50 +9,32 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"belljar/guest/agent"
+	"belljar/guest/win32"
 	"belljar/guest/wire"
 )
 
 const errDiskFull = windows.ERROR_DISK_FULL
 
-// unpack can only mark the files of a read-only copy, since the user is an
-// administrator. The host takes no changes from such a copy.
-func (s *service) unpack(c *agent.Call, req wire.Unpack) error {
+func (s *service) openShared() (*os.Root, error) {
 	dir := filepath.Join(s.Home, wire.SharedDir)
 	_ = os.Mkdir(dir, 0o755) // Opening it tells whether it is there.
-	shared, err := os.OpenRoot(dir)
-	if err != nil {
-		return fmt.Errorf("Cannot use ~/%s as a folder: %w", wire.SharedDir, err)
-	}
-	defer shared.Close()
-	name := req.Name
-	if !req.Update {
-		name = ".incoming-" + rand.Text()
-		if err := shared.Mkdir(name, 0o755); err != nil {
-			return err
-		}
-		defer func() { _ = shared.RemoveAll(name) }()
-	}
-	u := &unpacker{Unpack: req, in: bufio.NewReaderSize(c, agent.BulkBuffer), root: filepath.Join(dir, name)}
-	if err := errors.Join(c.Proceed(), u.entries()); err != nil {
-		return err
-	}
-	if !req.Update {
-		if err := putInPlace(shared, name, req.Name); err != nil {
-			return err
-		}
-	}
-	if req.Durable {
-		s.Sync()
-	}
-	return s.answer(c, u.stamps)
+	return os.OpenRoot(dir)
 }
 
-type unpacker struct {
-	wire.Unpack
-	in     *bufio.Reader
-	root   string
-	stamps []byte
+// target is the copy that an unpacker writes. A read-only one's files can only be
+// marked, since the user is an administrator. The host takes no changes from it.
+type target struct{ root string }
+
+func (u *unpacker) open(shared *os.Root, name string) error {
+	u.root = filepath.Join(shared.Name(), name)
+	return nil
+}
+
+func (*unpacker) close() {}
+
+func (u *unpacker) flush() error {
+	win32.Flush(filepath.Dir(filepath.Dir(u.root)))
+	return nil
 }
 
 func (u *unpacker) place(e wire.Entry, content *io.LimitedReader) (wire.Stamp, error) {
@@ -90,7 +69,7 @@ func (*unpacker) stamp(name string) wire.Stamp {
 }
 
 func (u *unpacker) replace(name string, e wire.Entry, content *io.LimitedReader) error {
-	temp := filepath.Join(filepath.Dir(name), ".incoming-"+rand.Text())
+	temp := filepath.Join(filepath.Dir(name), incomingName())
 	err := u.create(temp, e, content)
 	if err == nil {
 		err = u.expect(name, e.Stamp)

@@ -15,6 +15,10 @@ import (
 	"belljar/guest/wire"
 )
 
+// pollEvery is how soon a wait notices that the host has gone, and how often
+// all is looked at while some folder cannot be watched.
+const pollEvery = 5 * time.Second
+
 const watchedEvents = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB
 
 // watcher leaves events in the kernel's queue until the host asks, so that a

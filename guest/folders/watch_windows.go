@@ -1,14 +1,10 @@
 package folders
 
 import (
-	"context"
 	"encoding/binary"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unsafe"
 
@@ -17,24 +13,20 @@ import (
 	"belljar/guest/wire"
 )
 
+// pollEvery is how often all is looked at while the home cannot be watched.
+const pollEvery = 5 * time.Second
+
 const watchedEvents = windows.FILE_NOTIFY_CHANGE_FILE_NAME | windows.FILE_NOTIFY_CHANGE_DIR_NAME |
 	windows.FILE_NOTIFY_CHANGE_ATTRIBUTES | windows.FILE_NOTIFY_CHANGE_SIZE | windows.FILE_NOTIFY_CHANGE_LAST_WRITE
 
-// watcher follows the whole home with one handle. One on a folder below would
+// newWatcher follows the whole home with one handle. One on a folder below would
 // keep the user from renaming that folder's parents.
-type watcher struct {
-	news chan struct{}
-
-	mu      sync.Mutex
-	touched map[string]bool
-}
-
 func newWatcher(home string) (*watcher, error) {
 	dir, err := open(home, windows.FILE_LIST_DIRECTORY|windows.SYNCHRONIZE)
 	if err != nil {
 		return nil, err
 	}
-	w := &watcher{news: make(chan struct{}, 1), touched: map[string]bool{}}
+	w := emptyWatcher()
 	go w.follow(dir)
 	return w, nil
 }
@@ -79,44 +71,4 @@ func relevant(name string) (string, bool) {
 		return strings.TrimSuffix(root+"/"+rest, "/"), true
 	}
 	return "", false
-}
-
-func (w *watcher) note(name string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.touched) >= wire.MaxTouched {
-		name = ""
-	}
-	w.touched[name] = true
-	select {
-	case w.news <- struct{}{}:
-	default:
-	}
-}
-
-func (w *watcher) wait(ctx context.Context, _ struct{}) ([]string, error) {
-	for {
-		if touched := w.drain(ctx); len(touched) > 0 {
-			return touched, nil
-		}
-		select {
-		case <-w.news:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-}
-
-func (w *watcher) drain(ctx context.Context) []string {
-	time.Sleep(gather)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if ctx.Err() != nil {
-		return nil
-	}
-	defer clear(w.touched)
-	if w.touched[""] {
-		return []string{""}
-	}
-	return slices.Collect(maps.Keys(w.touched))
 }

@@ -3,7 +3,10 @@ package network
 import (
 	"bytes"
 	"encoding/pem"
+	"errors"
 	"slices"
+
+	"belljar/guest/wire"
 )
 
 // These lines enclose Belljar's part of the system's bundle of authorities.
@@ -31,4 +34,14 @@ func amend(bundle []byte, authorities [][]byte) (amended, part []byte, added [][
 	}
 	part = append(part, addedTo...)
 	return append(rest, part...), part, added
+}
+
+// Bundle adds the gate's authority and the host's to the system's.
+func Bundle(system []byte, config wire.Network) ([]byte, error) {
+	ca, _ := pem.Decode(config.CA)
+	if ca == nil {
+		return nil, errors.New("the gate's certificate is not PEM")
+	}
+	bundle, _, _ := amend(system, append([][]byte{ca.Bytes}, config.HostCAs...))
+	return bundle, nil
 }

@@ -3,13 +3,11 @@ package network
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
-	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
-	"sync"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -18,52 +16,24 @@ import (
 	"belljar/guest/wire"
 )
 
-// Network is the guest's end of the gate: a proxy, and the settings that point at it.
-type Network struct {
-	ports
-	proxy *Proxy
-
-	mu sync.Mutex
-	// address is the proxy's, once it listens.
-	address   string
-	variables win32.Variables
-}
-
-// New returns a network that changes nothing until it is configured.
-func New(relay Relay, dial func(wire.Dial) (net.Conn, error)) *Network {
-	return &Network{ports: newPorts(relay), proxy: NewProxy(relay, dial)}
-}
-
-// Configure serves wire.OpNetwork.
-func (n *Network) Configure(_ context.Context, config wire.Network) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	dir := filepath.Join(os.Getenv("ProgramData"), "Belljar")
-	if err := errors.Join(os.MkdirAll(dir, 0o755), trust(config, dir), n.start(dir)); err != nil {
-		return wire.Errorf(wire.Failed, "The sandbox's network did not start: %v. Its agent must run as an administrator.", err)
-	}
-	return n.joinPorts(config.HostPorts)
-}
-
-func (n *Network) start(dir string) error {
-	if n.address != "" {
+// Announce returns the Announcer for Windows.
+func Announce() Announcer {
+	var variables win32.Variables
+	var announced bool
+	return func(_ context.Context, proxy netip.AddrPort, config wire.Network) error {
+		dir := filepath.Join(os.Getenv("ProgramData"), "Belljar")
+		err := errors.Join(os.MkdirAll(dir, 0o755), trust(config, dir))
+		if err == nil && !announced {
+			env := ProxyVariables(proxy)
+			env["NODE_EXTRA_CA_CERTS"], env["CURL_HOME"] = filepath.Join(dir, authoritiesFile), dir
+			err = errors.Join(setSystemProxy(proxy.String()), variables.Replace(env))
+			announced = err == nil
+		}
+		if err != nil {
+			return fmt.Errorf("%w. Its agent must run as an administrator", err)
+		}
 		return nil
 	}
-	listener, err := listen(netip.MustParseAddrPort("127.0.0.1:0"))
-	if err != nil {
-		return err
-	}
-	address := listener.Addr().String()
-	if err := errors.Join(setSystemProxy(address), n.variables.Replace(map[string]string{
-		"HTTP_PROXY": "http://" + address, "HTTPS_PROXY": "http://" + address, "NO_PROXY": "localhost,127.0.0.1,::1",
-		"NODE_USE_ENV_PROXY": "1", "NODE_EXTRA_CA_CERTS": filepath.Join(dir, authoritiesFile), "CURL_HOME": dir,
-	})); err != nil {
-		return errors.Join(err, listener.Close())
-	}
-	n.address = address
-	server := &http.Server{Handler: n.proxy, ReadHeaderTimeout: time.Minute}
-	go func() { _ = server.Serve(listener) }() // It lasts as long as the agent.
-	return nil
 }
 
 var internetSetOption = windows.NewLazySystemDLL("wininet.dll").NewProc("InternetSetOptionW")

@@ -2,15 +2,12 @@ package process
 
 import (
 	"errors"
-	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"belljar/guest/account"
 	"belljar/guest/wire"
@@ -19,13 +16,16 @@ import (
 // envFile holds the sandbox's variables for the panel's launchers to read.
 const envFile = "/run/belljar/env"
 
+const (
+	loginShell  = "/bin/bash"
+	unreadIoctl = unix.TIOCINQ
+)
+
 // Where the session's D-Bus listens.
 const (
 	BusSocket  = account.RuntimeDir + "/bus"
 	BusAddress = "unix:path=" + BusSocket
 )
-
-var shellName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 var userEnv = map[string]string{
 	"HOME": account.Home, "USER": account.Name, "LOGNAME": account.Name, "SHELL": "/bin/bash",
@@ -55,74 +55,10 @@ func NewRunner() (*Runner, error) {
 	return r, errors.Join(makeGroups(), os.MkdirAll(filepath.Dir(envFile), 0o755), r.SetEnv(nil))
 }
 
-// SetEnv replaces the variables that later processes get.
-func (r *Runner) SetEnv(env map[string]string) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.env = env
-	var script []byte
-	for name, value := range env {
-		if shellName.MatchString(name) {
-			script = fmt.Appendf(script, "export %s='%s'\n", name, strings.ReplaceAll(value, "'", `'\''`))
-		}
-	}
-	if err := os.WriteFile(envFile+".new", script, 0o644); err != nil {
-		return err
-	}
-	return os.Rename(envFile+".new", envFile)
-}
-
 // Service prepares a part of the desktop, which the sandbox's variables must not upset.
 func Service(argv ...string) (*exec.Cmd, error) {
 	// Openbox would read the whole compose table at each change of the keyboard's layout.
 	return command(wire.Exec{Argv: argv}, map[string]string{"XCOMPOSEFILE": "/dev/null"})
-}
-
-func command(req wire.Exec, shared map[string]string) (*exec.Cmd, error) {
-	cmd := &exec.Cmd{Args: req.Argv, Dir: account.Resolve(req.Cwd), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-	env := maps.Clone(rootEnv)
-	if !req.Root {
-		env = maps.Clone(userEnv)
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: account.UID, Gid: account.GID}
-	}
-	maps.Copy(env, trustEnv)
-	maps.Copy(env, shared)
-	maps.Copy(env, req.Env)
-	for name, value := range env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	slices.Sort(cmd.Env)
-	if len(cmd.Args) == 0 {
-		cmd.Args = []string{"/bin/bash", "-c", req.Command}
-	}
-	if info, err := os.Stat(cmd.Dir); err != nil || !info.IsDir() {
-		return nil, wire.Errorf(wire.Invalid, "The working folder %s does not exist.", cmd.Dir)
-	}
-	var err error
-	cmd.Path, err = lookPath(cmd.Args[0], env["PATH"], cmd.Dir)
-	return cmd, err
-}
-
-// lookPath searches the new process's PATH, where exec.LookPath would search the agent's.
-func lookPath(name, path, cwd string) (string, error) {
-	folders := filepath.SplitList(path)
-	if strings.HasPrefix(name, "~/") {
-		name = account.Resolve(name)
-	}
-	explicit := strings.Contains(name, "/")
-	if explicit {
-		folders = []string{""}
-	}
-	for _, folder := range folders {
-		file := filepath.Join(folder, name)
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(cwd, file)
-		}
-		if info, err := os.Stat(file); err == nil && !info.IsDir() && (explicit || info.Mode()&0o111 != 0) {
-			return file, nil
-		}
-	}
-	return "", wire.Errorf(wire.NotFound, "There is no program called %q in the sandbox.", name)
 }
 
 // Start starts cmd inside the group.
@@ -133,12 +69,10 @@ func (g Group) Start(cmd *exec.Cmd) error {
 	}
 	defer func() { _ = dir.Close() }()
 	cmd.SysProcAttr.UseCgroupFD, cmd.SysProcAttr.CgroupFD = true, int(dir.Fd())
-	err = cmd.Start()
-	if errors.Is(err, syscall.EAGAIN) {
-		return wire.Errorf(wire.Exhausted, "The sandbox is running too many processes to start another.")
-	}
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return fmt.Errorf("Cannot run %s: %w", cmd.Path, errno)
-	}
-	return err
+	return start(cmd)
+}
+
+// runAsUser has the process give root's rights up before its program starts.
+func runAsUser(cmd *exec.Cmd) {
+	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: account.UID, Gid: account.GID}
 }

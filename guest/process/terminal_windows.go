@@ -8,13 +8,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 	"unicode/utf16"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 
-	"belljar/guest/agent"
 	"belljar/guest/wire"
 )
 
@@ -28,53 +26,21 @@ type console struct {
 	handle windows.Handle // 0 once it is closed
 }
 
-// Terminal serves wire.OpTerminal.
-func (r *Runner) Terminal(c *agent.Call, req wire.Terminal) error {
-	cmd, err := r.Command(wire.Exec{Argv: []string{cmp.Or(os.Getenv("ComSpec"), shell)}})
-	if err != nil {
-		return err
-	}
-	f := r.freezerOf(req.Owner)
-	group, err := r.newJobGroup(f.group)
-	if err != nil {
-		return err
-	}
-	defer r.retire(group)
-	con, err := openConsole(req.Size)
-	if err != nil {
-		return err
-	}
-	defer closeAll(con.input)
-	if err := f.start(func() error { return con.start(group, cmd) }); err != nil {
-		closeAll(con.output)
-		con.close()
-		return err
-	}
-	_ = c.Answer(nil) // If the host has gone, the read below hangs up.
+const endOfInput = "exit\r"
 
-	go func() {
-		relayInput(c, con.input, con.resize)
-		c.Abandon()
-		if f.frozen() {
-			// Its jobs go on after the thaw, and the shell ends when it next reads.
-			_, _ = con.input.WriteString("exit\r")
-			return
-		}
-		time.AfterFunc(hangUpGrace, func() { _ = cmd.Process.Kill() })
-		con.close()
-	}()
-	copied := make(chan struct{})
-	go func() {
-		defer close(copied)
-		pump(con.output, &frameWriter{to: c, kind: wire.FrameData})
-	}()
-	_ = cmd.Wait() // The status says it all.
-	// A console outlasts its shell, and sends its last screen as it closes. The pump
-	// must go on meanwhile, or the closing hangs.
-	con.close()
-	_ = con.output.SetReadDeadline(time.Now().Add(outputGrace))
-	<-copied
-	return wire.WriteJSON(c, wire.FrameExit, wire.Exit{Code: exitCode(cmd.ProcessState)})
+var terminalShell = wire.Exec{Argv: []string{cmp.Or(os.Getenv("ComSpec"), shell)}}
+
+func startOnConsole(f *freezer, group Group, cmd *exec.Cmd, size wire.Size) (*console, error) {
+	con, err := openConsole(size)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.start(func() error { return con.start(group, cmd) }); err != nil {
+		closeAll(con.input, con.output)
+		con.hangUp()
+		return nil, err
+	}
+	return con, nil
 }
 
 func coord(size wire.Size) windows.Coord {
@@ -138,8 +104,12 @@ func (con *console) resize(size wire.Size) {
 	}
 }
 
-// close also ends the programs that are attached to the console.
-func (con *console) close() {
+// finish is needed as a console outlasts its shell, and sends its last screen as it
+// closes. Its output must be read meanwhile, or the closing hangs.
+func (con *console) finish() { con.hangUp() }
+
+// hangUp also ends the programs that are attached to the console.
+func (con *console) hangUp() {
 	con.mu.Lock()
 	defer con.mu.Unlock()
 	if con.handle != 0 {

@@ -2,11 +2,11 @@
 package win32
 
 import (
-	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 
+	"belljar/guest/polled"
 	"belljar/guest/wire"
 )
 
@@ -41,10 +41,8 @@ var errNoDesktop = wire.Errorf(wire.NotReady,
 
 // Display is the desktop of the user that the agent runs as.
 type Display struct {
+	polled.Stirrer
 	input inputState
-
-	mu      sync.Mutex
-	stirred chan struct{}
 }
 
 // Open must come before any other use of the desktop.
@@ -52,7 +50,7 @@ func Open() *Display {
 	// Without this, pixels and positions are scaled. It fails only if a mode is set already.
 	const perMonitorV2 = ^uintptr(3)
 	call(setProcessDpiAwarenessContext, perMonitorV2)
-	return &Display{stirred: make(chan struct{}), input: inputState{keys: map[uint32]key{}, buttons: map[wire.Button]bool{}}}
+	return &Display{input: inputState{keys: map[uint32]key{}, buttons: map[wire.Button]bool{}}}
 }
 
 // Check fails unless the desktop that takes input is one that can be seen and driven.
@@ -81,18 +79,4 @@ func screenSize() (width, height int) {
 func answers(window windows.HWND) bool {
 	const null, abortIfHung, patienceMS = 0, 0x2, 2000
 	return call(sendMessageTimeout, uintptr(window), null, 0, 0, abortIfHung, patienceMS, 0) != 0
-}
-
-func (d *Display) stir() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	close(d.stirred)
-	d.stirred = make(chan struct{})
-}
-
-// Stirred returns a channel that closes at the next input.
-func (d *Display) Stirred() <-chan struct{} {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.stirred
 }

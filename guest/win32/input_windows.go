@@ -61,7 +61,7 @@ func (d *Display) Input(ctx context.Context, steps []wire.Input) error {
 	d.input.Lock()
 	defer d.input.Unlock()
 	for _, step := range steps {
-		d.stir()
+		d.Stir()
 		if err := ctx.Err(); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"belljar/guest/keysym"
 	"belljar/guest/wire"
 )
 
@@ -68,20 +69,20 @@ func (in *inputState) holds(keys ...key) bool {
 }
 
 // key presses or releases the key for one keysym.
-func (in *inputState) key(keysym uint32, down, exact bool) (err error) {
+func (in *inputState) key(sym uint32, down, exact bool) (err error) {
 	if !down {
-		if k, held := in.keys[keysym]; held {
+		if k, held := in.keys[sym]; held {
 			if err = send(k.event(false)); err == nil {
-				delete(in.keys, keysym)
+				delete(in.keys, sym)
 			}
 		}
 		return err
 	}
-	k, named := namedKey(keysym)
-	r, isCharacter := character(keysym)
-	shift := keysym == symBackTab
+	k, named := namedKey(sym)
+	r, isCharacter := keysym.Character(sym)
+	shift := sym == keysym.BackTab
 	switch {
-	case keysym == symAltGr: // The character that follows says what it chose.
+	case sym == keysym.AltGr: // The character that follows says what it chose.
 		return nil
 	case isCharacter:
 		var usable bool
@@ -89,14 +90,14 @@ func (in *inputState) key(keysym uint32, down, exact bool) (err error) {
 			return send(unicodeEvents(r)...)
 		}
 	case !named:
-		return wire.Errorf(wire.Unsupported, "Windows has no key for the keysym %#x.", keysym)
+		return wire.Errorf(wire.Unsupported, "Windows has no key for the keysym %#x.", sym)
 	}
 	events := []event{k.event(true)}
 	if shift && !in.holds(leftShift, rightShift) {
 		events = []event{leftShift.event(true), events[0], leftShift.event(false)}
 	}
 	if err = send(events...); err == nil {
-		in.keys[keysym] = k
+		in.keys[sym] = k
 	}
 	return err
 }
@@ -119,10 +120,8 @@ func (in *inputState) keyFor(r rune, exact bool) (k key, shift, usable bool) {
 
 // typeText types exactly the text, whatever the layout, Shift and Caps Lock.
 func typeText(ctx context.Context, text string) error {
-	for _, r := range text {
-		if _, isKey := controlKeys[r]; !isKey && (r < 0x20 || r >= 0x7f && r < 0xa0) {
-			return wire.Errorf(wire.Invalid, "The control character U+%04X cannot be typed. Use a key action.", r)
-		}
+	if err := keysym.CheckText(text, controlKeys); err != nil {
+		return err
 	}
 	awaitApp()
 	for _, r := range text {

@@ -1,6 +1,6 @@
 package win32
 
-import "unicode/utf8"
+import "belljar/guest/keysym"
 
 // key is a virtual-key code, with a mark for those that came with the 101-key keyboard.
 type key uint16
@@ -19,15 +19,6 @@ const (
 	rightWindows     = 0x5c | extended
 )
 
-// X11 keysyms.
-const (
-	symAltGr   = 0xfe03
-	symBackTab = 0xfe20
-	symKeypad0 = 0xffb0
-	symF1      = 0xffbe
-	symUnicode = 0x1000000
-)
-
 // controlKeys are the control characters that can be typed.
 var controlKeys = map[rune]key{'\n': 0x0d, '\t': 0x09, '\b': 0x08, 0x1b: 0x1b}
 
@@ -37,7 +28,7 @@ var namedKeys = map[uint32]key{
 	0xffe7: leftWindows, 0xffe8: rightWindows, 0xffe9: leftAlt, 0xffea: rightAlt, 0xffeb: leftWindows, 0xffec: rightWindows,
 
 	// BackSpace, Tab, Linefeed, Clear, Return, Pause, Scroll_Lock, Sys_Req, Escape, Delete.
-	0xff08: 0x08, 0xff09: 0x09, symBackTab: 0x09, 0xff0a: 0x0d, 0xff0b: 0x0c, 0xff0d: 0x0d,
+	0xff08: 0x08, 0xff09: 0x09, keysym.BackTab: 0x09, 0xff0a: 0x0d, 0xff0b: 0x0c, 0xff0d: 0x0d,
 	0xff13: 0x13, 0xff14: 0x91, 0xff15: 0x2c | extended, 0xff1b: 0x1b, 0xffff: 0x2e | extended,
 	// Home, Left, Up, Right, Down, Prior, Next, End, Begin.
 	0xff50: 0x24 | extended, 0xff51: 0x25 | extended, 0xff52: 0x26 | extended, 0xff53: 0x27 | extended, 0xff54: 0x28 | extended,
@@ -60,21 +51,13 @@ var namedKeys = map[uint32]key{
 	0x1008ff28: 0xa9 | extended, 0x1008ff29: 0xa8 | extended, 0x1008ff30: 0xab | extended, 0x1008ff73: 0xa8 | extended,
 }
 
-func namedKey(keysym uint32) (key, bool) {
+func namedKey(sym uint32) (key, bool) {
 	switch {
-	case keysym >= symKeypad0 && keysym < symKeypad0+10:
-		return 0x60 + key(keysym-symKeypad0), true
-	case keysym >= symF1 && keysym < symF1+24:
-		return 0x70 + key(keysym-symF1), true
+	case sym >= keysym.Keypad0 && sym < keysym.Keypad0+10:
+		return 0x60 + key(sym-keysym.Keypad0), true
+	case sym >= keysym.F1 && sym < keysym.F1+24:
+		return 0x70 + key(sym-keysym.F1), true
 	}
-	k, ok := namedKeys[keysym]
+	k, ok := namedKeys[sym]
 	return k, ok
-}
-
-func character(keysym uint32) (rune, bool) {
-	if keysym >= 0x20 && keysym < 0x7f || keysym >= 0xa0 && keysym <= 0xff {
-		return rune(keysym), true
-	}
-	r := rune(keysym - symUnicode)
-	return r, r >= 0x20 && utf8.ValidRune(r)
 }

@@ -98,7 +98,7 @@ func (d *Display) ChangeWindow(_ context.Context, c wire.WindowChange) error {
 	if !answers(window) {
 		return wire.Errorf(wire.NotReady, "The app of window %d does not answer.", c.ID)
 	}
-	defer d.stir()
+	defer d.Stir()
 	switch c.Action {
 	case wire.WindowFocus:
 		if yes(call(isIconic, uintptr(window))) {

@@ -4,16 +4,13 @@ package main
 
 import (
 	"belljar/guest/agent"
-	"belljar/guest/desktop"
 	"belljar/guest/files"
 	"belljar/guest/process"
 	"belljar/guest/wire"
 )
 
 // handleCommon adds the calls that every guest serves in the same way.
-func handleCommon(server *agent.Server, session *desktop.Session, runner *process.Runner) {
-	server.Disconnected = func() { go session.Release() }
-	session.Handle(server, runner)
+func handleCommon(server *agent.Server, runner *process.Runner) {
 	agent.Stream(server, wire.OpExec, runner.Exec)
 	agent.Query(server, wire.OpSpawn, runner.Spawn)
 	agent.Query(server, wire.OpProcess, runner.Process)

@@ -60,7 +60,8 @@ func serve(platformName string) error {
 	session := desktop.Start(config.Width, config.Height)
 
 	server := agent.NewServer()
-	handleCommon(server, session, runner)
+	handleCommon(server, runner)
+	session.Handle(server, runner)
 	session.HandleElements(server)
 	handleSystem(server, runner)
 	server.HandleCopies(unix.Sync, boot.Reseed)

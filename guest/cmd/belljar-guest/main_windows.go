@@ -31,8 +31,9 @@ func main() {
 
 func newServer(powerOff func()) (*agent.Server, error) {
 	session, runner, server := desktop.Start(), process.NewRunner(), agent.NewServer()
-	handleCommon(server, session, runner)
-	agent.Command(server, wire.OpNetwork, network.New(server.Relay, server.Dial).Configure)
+	handleCommon(server, runner)
+	session.Handle(server, runner)
+	agent.Command(server, wire.OpNetwork, network.NewProxied(server.Relay, server.Dial, network.Announce()).Configure)
 	agent.Query(server, wire.OpAdapters, network.Adapters)
 	agent.Command(server, wire.OpConfigure, func(_ context.Context, c wire.Configure) error {
 		if err := win32.SetClock(time.Unix(0, c.UnixNano)); err != nil {

@@ -1,8 +1,8 @@
+//go:build unix
+
 package folders
 
 import (
-	"bufio"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -11,32 +11,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"belljar/guest/agent"
 	"belljar/guest/wire"
 )
 
 const errDiskFull = unix.ENOSPC
-
-// unpack writes a read-only copy as root, in folders that are root's, and any
-// other as the user.
-func (s *service) unpack(c *agent.Call, req wire.Unpack) error {
-	shared, err := s.openShared()
-	if err != nil {
-		return fmt.Errorf("Cannot use ~/%s as a folder: %w", wire.SharedDir, err)
-	}
-	defer shared.Close()
-	u := &unpacker{Unpack: req, in: bufio.NewReaderSize(c, agent.BulkBuffer), dir: -1}
-	work := func() error { return u.run(c, shared) }
-	if req.ReadOnly {
-		err = work()
-	} else {
-		err = s.AsUser(work)
-	}
-	if err != nil {
-		return err
-	}
-	return s.answer(c, u.stamps)
-}
 
 // openShared makes ~/Shared root's and sticky, so that the user cannot move a
 // read-only copy aside.
@@ -49,57 +27,41 @@ func (s *service) openShared() (*os.Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(fd)
+	dir := os.NewFile(uintptr(fd), name)
+	defer dir.Close()
 	if err := errors.Join(unix.Fchown(fd, os.Geteuid(), s.GID), unix.Fchmod(fd, unix.S_ISVTX|0o775)); err != nil {
 		return nil, err
 	}
-	return os.OpenRoot(fmt.Sprintf("/proc/self/fd/%d", fd))
+	return rootOf(dir)
 }
 
-type unpacker struct {
-	wire.Unpack
-	in     *bufio.Reader
-	root   int
-	stamps []byte
+// target is the copy that an unpacker writes.
+type target struct {
+	root int
 	// dir is the open folder dirPath, which the next entry is likely to be in too.
 	dir     int
 	dirPath string
 }
 
-func (u *unpacker) run(c *agent.Call, shared *os.Root) error {
+func (u *unpacker) open(shared *os.Root, name string) error {
 	parent, err := shared.Open(".")
 	if err != nil {
 		return err
 	}
 	defer parent.Close()
-	name := u.Name
-	if !u.Update {
-		name = ".incoming-" + rand.Text()
-		if err := shared.Mkdir(name, 0o755); err != nil {
-			return err
-		}
-		defer func() { _ = shared.RemoveAll(name) }()
-	}
+	u.dir = -1
 	if u.root, err = unix.Openat(int(parent.Fd()), name, dirFlags, 0); err != nil {
 		return fmt.Errorf("Cannot open ~/%s/%s: %w", wire.SharedDir, name, err)
 	}
-	defer unix.Close(u.root)
-	defer u.leave()
-	if err := u.checkOwner(); err != nil {
-		return err
+	if err = u.checkOwner(); err != nil {
+		u.close()
 	}
-	if err := errors.Join(c.Proceed(), u.entries()); err != nil {
-		return err
-	}
-	if !u.Update {
-		if err := putInPlace(shared, name, u.Name); err != nil {
-			return err
-		}
-	}
-	if u.Durable {
-		return unix.Syncfs(u.root)
-	}
-	return nil
+	return err
+}
+
+func (u *unpacker) close() {
+	u.leave()
+	_ = unix.Close(u.root)
 }
 
 // checkOwner keeps root from following links in a folder that the user put there.
@@ -164,14 +126,14 @@ func (u *unpacker) remove(name string, expected wire.Stamp) error {
 		return err
 	}
 	err := unix.Unlinkat(u.dir, name, 0)
-	if errors.Is(err, unix.EISDIR) {
+	if errors.Is(err, errUnlinkFolder) {
 		return unix.Unlinkat(u.dir, name, unix.AT_REMOVEDIR)
 	}
 	return err
 }
 
 func (u *unpacker) replace(name string, e wire.Entry, content *io.LimitedReader) error {
-	temp := ".incoming-" + rand.Text()
+	temp := incomingName()
 	err := u.create(temp, e, content)
 	if err == nil {
 		err = u.expect(name, e.Stamp)

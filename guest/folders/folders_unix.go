@@ -1,3 +1,5 @@
+//go:build unix
+
 package folders
 
 import (
@@ -11,14 +13,14 @@ import (
 func (s *service) space(context.Context, struct{}) (wire.Space, error) {
 	var fs unix.Statfs_t
 	err := unix.Statfs(s.Home, &fs)
-	space := wire.Space{Bytes: int64(fs.Bavail) * fs.Bsize, Files: int64(fs.Ffree)}
+	space := wire.Space{Bytes: int64(fs.Bavail) * blockSize(&fs), Files: int64(fs.Ffree)}
 	if fs.Files == 0 { // It makes inodes as it needs them.
 		space.Files = space.Bytes
 	}
 	return space, err
 }
 
-const dirFlags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+const dirFlags = unix.O_RDONLY | unix.O_DIRECTORY | noFollow | unix.O_CLOEXEC
 
 // describe takes a device, pipe or socket for nothing at all.
 func describe(path string, st *unix.Stat_t) wire.Entry {

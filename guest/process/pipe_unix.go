@@ -1,3 +1,5 @@
+//go:build unix
+
 package process
 
 import (
@@ -21,7 +23,7 @@ func newPipe(_ int, root bool) (reader, writer *os.File, err error) {
 func unread(f *os.File) (n int64) {
 	if raw, err := f.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
-			count, _ := unix.IoctlGetUint32(int(fd), unix.TIOCINQ)
+			count, _ := unix.IoctlGetInt(int(fd), unreadIoctl)
 			n = int64(count)
 		})
 	}

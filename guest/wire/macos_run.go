@@ -1,0 +1,10 @@
+package wire
+
+// What the daemon of a macOS guest makes at each boot. Only root can write there.
+const (
+	MacRunDir = "/private/var/run/belljar"
+	// MacEnvFile holds the sandbox's variables, for the shells that Terminal starts.
+	MacEnvFile = MacRunDir + "/env"
+	// MacSocket is where the desktop role finds the daemon.
+	MacSocket = MacRunDir + "/desktop.sock"
+)
