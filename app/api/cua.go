@@ -28,7 +28,7 @@ func (s *Server) registerCua() {
 		Summary:     "Make a base URL for a Cua client",
 		Description: "It serves Cua's /cmd, /ws, /status and /commands. The URL is shown this once.",
 	}, s.createCuaLink)
-	register(s, anyToken.statusOnly(), huma.Operation{
+	register(s, anyToken, huma.Operation{
 		OperationID: "revoke-cua-link", Method: http.MethodDelete, Path: sandboxPath + "/cua-links/{id}", Tags: tags,
 		Summary:     "Revoke a Cua link",
 		Description: "Its connections close at once. An agent token can revoke only its own links.",

@@ -33,7 +33,7 @@ func (s *Server) registerVendors() {
 		}, func(ctx context.Context, in *toolCallInput) (*toolCallOutput, error) {
 			return s.toolCall(ctx, v.vendor, in)
 		})
-		register(s, anyToken.statusOnly(), huma.Operation{
+		register(s, anyToken, huma.Operation{
 			OperationID: string(v.vendor) + "-screen", Method: http.MethodGet, Path: path, Tags: tags,
 			Summary: "Get the size of the screenshots that answer " + v.call,
 		}, func(ctx context.Context, in *VendorQuery) (*body[client.Screen], error) {
