@@ -29,7 +29,6 @@ func (s *Server) registerVendors() {
 			OperationID: string(v.vendor) + "-call", Method: http.MethodPost, Path: path, Tags: tags, SkipValidateBody: true,
 			Summary:     "Run " + v.call,
 			Description: "Takes one call as the vendor sent it, or an array, and answers as the vendor wants it back. A safety check waits for the owner.",
-			Middlewares: huma.Middlewares{releaseIfRefused},
 		}, func(ctx context.Context, in *toolCallInput) (*toolCallOutput, error) {
 			return s.toolCall(ctx, v.vendor, in)
 		})
@@ -76,6 +75,9 @@ func (s *Server) toolCall(ctx context.Context, vendor client.Vendor, in *toolCal
 	return &out, s.withComputer(ctx, func(ctx context.Context, c computer) error {
 		turn := vendors.Turn{Computer: c, Memory: s.toolMemory(sandboxOf(ctx)), Config: s.config(), Options: in.options(), Caller: callerOf(ctx).ID}
 		reply, failure, err := turn.Run(ctx, vendor, in.Body)
+		if err != nil || failure != "" {
+			c.use.Input.ReleaseIfIdle(ctx) // The call that failed may have been meant to let a key go.
+		}
 		out = toolCallOutput{url.PathEscape(fmt.Sprintf("%.500s", failure)), reply}
 		return err
 	})

@@ -1,0 +1,67 @@
+//go:build guest
+
+package vendors
+
+import (
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"belljar/app/client"
+)
+
+func elements(t *testing.T) *client.ElementList {
+	t.Helper()
+	began := time.Now()
+	list := must(daemon.Agent.Elements(t.Context(), box))(t)
+	t.Logf("%d elements in %v", len(list.Elements), time.Since(began))
+	return list
+}
+
+func find(t *testing.T, list *client.ElementList, role, name string) client.Element {
+	t.Helper()
+	i := slices.IndexFunc(list.Elements, func(e client.Element) bool { return e.Role == role && e.Name == name })
+	require.GreaterOrEqual(t, i, 0, "no %s %q in\n%s", role, name, list.Outline())
+	return list.Elements[i]
+}
+
+func clickOn(e client.Element) client.Action {
+	return client.Action{Type: client.ActionClick, Element: e.ID}
+}
+
+func refusal(t *testing.T, e client.Element) string {
+	t.Helper()
+	return must(daemon.Agent.Act(t.Context(), box, client.ActionsRequest{Actions: []client.Action{clickOn(e)}}))(t).Results[0].Code
+}
+
+func TestElements(t *testing.T) {
+	usePage(t)
+	list := elements(t)
+	assert.NotContains(t, list.Outline(), "hunter2")
+	assert.Empty(t, find(t, list, "password", "Secret").Value)
+	name, send := find(t, list, "textbox", "Name"), find(t, list, "button", "Send")
+	act(t, clickOn(find(t, list, "link", "terms of sale")), clickOn(name), client.Action{Type: client.ActionType, Text: "Zoë"}, clickOn(send))
+	expect(t, "terms|sent Zoë")
+	command := exec.Command(daemon.Program, "elements", box)
+	command.Env = daemon.Env
+	assert.Contains(t, string(must(command.Output())(t)), name.ID+` textbox "Name" = "Zoë"`)
+	assert.Equal(t, client.CodeNotFound, refusal(t, send))
+
+	act(t, client.Action{Type: client.ActionOpen, Target: pageURL + "?long"})
+	expect(t, "shown?long")
+	elements(t)
+	list = elements(t)
+	first := find(t, list, "link", "link 0")
+	assert.NotContains(t, list.Outline(), "link 100")
+	act(t, client.Action{Type: client.ActionScroll, DY: 30}.At(300, 700), client.Action{Type: client.ActionWait, MS: 1500})
+	assert.Regexp(t, `link "link 1\d\d"`, elements(t).Outline())
+	assert.Equal(t, client.CodeConflict, refusal(t, first))
+
+	act(t, client.Action{Type: client.ActionKey, Keys: "ctrl+w"}, client.Action{Type: client.ActionOpen, Target: "editor"})
+	act(t, clickOn(find(t, elements(t), "menu", "File")), client.Action{Type: client.ActionWait, MS: 1500})
+	act(t, clickOn(find(t, elements(t), "menuitem", "Quit")))
+}
