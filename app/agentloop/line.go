@@ -96,7 +96,7 @@ func (l *line) ask(ctx context.Context, model conversation) (*reply, error) {
 		if wait <= 0 {
 			wait = pause + rand.N(pause/4)
 		}
-		l.waiting(fmt.Sprintf("%s Trying again in %v.", trouble, max(time.Second, wait.Round(time.Second))))
+		l.waiting(fmt.Sprintf("%s Trying again in %v. (%v)", trouble, max(time.Second, wait.Round(time.Second)), err))
 		if err := sleep(ctx, wait); err != nil {
 			return nil, err
 		}
