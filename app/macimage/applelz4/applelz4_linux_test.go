@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"testing/iotest"
 
@@ -48,7 +49,7 @@ func TestABlockRefersBackAcrossStoredBlocks(t *testing.T) {
 	const block = 16 << 10
 	noise := make([]byte, 3*block)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	data := append(noise, noise[:block]...) //nolint:makezero // The noise is to stay.
+	data := slices.Concat(noise, noise[:block])
 	stream := mactest.AppleLZ4(t, data, block)
 
 	last := stream[3*(8+block):]
