@@ -55,6 +55,7 @@ func start() (pid int, err error) {
 		func() error { return switchRoot(name) },
 		prepareSystem,
 		func() error { return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) },
+		refuseWipeOnFork,
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
