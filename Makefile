@@ -22,10 +22,11 @@ TEST_CLIENTS := e2e/clients/node_modules/.package-lock.json
 GUEST_TESTS := ./e2e/... ./hypervisor/...
 # The built-in agent has no code for any one OS, and its SDKs take minutes to compile.
 APP := $(filter-out ./app/agentloop/... ./app/cmd/...,$(patsubst %,./%/...,$(wildcard app/*))) ./app/cmd/belljar
-DARWIN := ./app/... ./assets/... ./guest/... ./hypervisor/... ./vzmac/...
+DARWIN := $(APP) ./assets/... ./guest/... ./hypervisor/... ./vzmac/...
 WINDOWS := $(APP) ./assets/... ./guest/... ./hypervisor/... ./winsandbox/...
 ON_MAC := $(filter Darwin,$(shell uname -s))
-HELPER := $(if $(ON_MAC),bin/belljar-vz)
+MAC_AGENT := bin/belljar-guest-darwin-arm64
+HELPER := $(if $(ON_MAC),bin/belljar-vz $(MAC_AGENT))
 TRAY_IF_DISPLAY := $(if $(if $(ON_MAC),$(if $(SSH_CONNECTION),,yes),$(DISPLAY)$(WAYLAND_DISPLAY)),tray)
 
 .PHONY: run test check lint cross windows build build-cli tray image install uninstall clean FORCE
@@ -69,7 +70,7 @@ cross: $(LINT)
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(LINT) run --build-tags ci $(WINDOWS) ./ui/...
 	CGO_ENABLED=0 GOOS=windows GOARCH=arm64 go build $(WINDOWS)
 	CGO_ENABLED=0 GOOS=windows GOARCH=arm64 $(LINT) run $(WINDOWS)
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build $(DARWIN)
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build $(DARWIN) ./app/cmd/belljar-task
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(LINT) run $(DARWIN)
 	CGO_ENABLED=0 GOOS=darwin GOARCH=amd64 go build $(DARWIN)
 
@@ -103,6 +104,9 @@ bin/belljar-task: build/task.sum
 
 $(AGENT): build/agent.sum
 	CGO_ENABLED=0 GOOS=linux go build -ldflags '$(STRIP)' -o $@ ./guest/cmd/belljar-guest
+
+$(MAC_AGENT): build/agent.sum
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -ldflags '$(STRIP)' -o $@ ./guest/cmd/belljar-guest
 
 # The signature is ad hoc, which is enough for the Mac that made it.
 bin/belljar-vz: build/helper.sum

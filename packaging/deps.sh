@@ -62,9 +62,11 @@ group_test() {
 	program gnome-keyring gnome-keyring-daemon
 	program procps ps
 	program python3
+	program qemu-system-arm qemu-system-aarch64
 	program qemu-utils qemu-img
 	program sqlite3
 	want e2fsprogs exists /sbin/debugfs
+	want kmod exists /sbin/depmod
 	# Only an x86-64 Wine runs the Windows programs. Without recommends it has no Mono or Gecko.
 	[ "$(uname -m)" != x86_64 ] || want wine64 exists /usr/lib/wine/wine64
 	program xdotool

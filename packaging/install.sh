@@ -22,6 +22,7 @@ each_file() {
 	"$1" 755 "$agent" "lib/belljar/${agent##*/}"
 	if [ "$(uname -s)" = Darwin ]; then
 		"$1" 755 bin/belljar-vz lib/belljar/belljar-vz
+		"$1" 755 bin/belljar-guest-darwin-arm64 lib/belljar/belljar-guest-darwin-arm64
 	else
 		"$1" 644 build/belljar.desktop share/applications/belljar.desktop
 		"$1" 644 assets/icons/idle.svg share/icons/hicolor/scalable/apps/belljar.svg

@@ -3,12 +3,14 @@ package cli
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"belljar/app/client"
+	"belljar/app/fault"
 	"belljar/app/home"
 	"belljar/app/image"
 )
@@ -17,15 +19,7 @@ func (a *app) imageCommand() *cobra.Command {
 	var accept bool
 	return parent("image", "List, build, pull or import guest images",
 		&cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the images in the store", Args: cobra.NoArgs, RunE: withDaemon(a.listImages)},
-		acceptFlag(&cobra.Command{
-			Use:               "build [IMAGE]",
-			Short:             "Build an image (default linux) unless it is up to date; a macOS image gets this Belljar's agent",
-			Args:              cobra.MaximumNArgs(1),
-			ValidArgsFunction: firstOnly(cobra.FixedCompletions(image.Names(), cobra.ShellCompDirectiveNoFileComp)),
-			RunE: func(cmd *cobra.Command, args []string) error {
-				return a.buildImage(cmd, append(args, "linux")[0], accept)
-			},
-		}, &accept),
+		a.buildCommand(),
 		a.pullCommand(),
 		acceptFlag(&cobra.Command{
 			Use:               "import NAME FILE",
@@ -39,6 +33,22 @@ func (a *app) imageCommand() *cobra.Command {
 				return a.importImage(cmd.Context(), args[0], args[1])
 			},
 		}, &accept))
+}
+
+func (a *app) buildCommand() *cobra.Command {
+	var accept bool
+	var arch string
+	cmd := acceptFlag(&cobra.Command{
+		Use:               "build [IMAGE]",
+		Short:             "Build an image (default linux) unless it is up to date; a macOS image gets this Belljar's agent",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: firstOnly(cobra.FixedCompletions(image.Names(), cobra.ShellCompDirectiveNoFileComp)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.buildImage(cmd, append(args, "linux")[0], arch, accept)
+		},
+	}, &accept)
+	cmd.Flags().StringVar(&arch, "arch", runtime.GOARCH, "build for a computer with this processor: amd64 or arm64")
+	return cmd
 }
 
 func (a *app) listImages(ctx context.Context, c *client.Client, _ []string) error {
@@ -83,13 +93,17 @@ func (a *app) importImage(ctx context.Context, name, path string) error {
 	return a.result(client.Image{Name: i.Name, Digest: i.Digest}, "The image %s is imported (%s). Start it with `belljar up --image %[1]s`.", i.Name, shortDigest(i.Digest))
 }
 
-func (a *app) buildImage(cmd *cobra.Command, name string, accept bool) error {
+func (a *app) buildImage(cmd *cobra.Command, name, arch string, accept bool) error {
+	arch = strings.ToLower(strings.TrimSpace(arch))
+	if arch != "amd64" && arch != "arm64" {
+		return fault.New(fault.Invalid, "There is no image for the processor %q.", arch).WithHint("Use --arch amd64 or --arch arm64.")
+	}
 	store, err := localImages()
 	if err != nil {
 		return err
 	}
 	m := meter{app: a}
-	i, err := store.Ensure(cmd.Context(), image.CleanName(name), m.report)
+	i, err := store.For(arch).Ensure(cmd.Context(), image.CleanName(name), m.report)
 	m.clear()
 	if err != nil {
 		return err

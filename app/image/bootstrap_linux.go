@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,7 +24,7 @@ import (
 
 // bootstrap installs a recipe with mmdebstrap, and hands the resulting tree to
 // use as a tar stream.
-func bootstrap(ctx context.Context, recipe *recipes.Recipe, progress func(client.Progress), use func(io.Reader) error) error {
+func bootstrap(ctx context.Context, recipe *recipes.Recipe, arch string, progress func(client.Progress), use func(io.Reader) error) error {
 	program, err := exec.LookPath("mmdebstrap")
 	if err != nil {
 		return fault.New(fault.Unavailable, "The desktop image has to be built first, and mmdebstrap is not installed.").
@@ -47,7 +48,7 @@ func bootstrap(ctx context.Context, recipe *recipes.Recipe, progress func(client
 	run, cancel := context.WithCancel(ctx)
 	defer cancel()
 	log := &buildLog{progress: progress}
-	cmd := exec.CommandContext(run, program, bootstrapArgs(recipe)...)
+	cmd := exec.CommandContext(run, program, bootstrapArgs(recipe, arch)...)
 	cmd.Dir, cmd.Stderr = work, log
 	cmd.Env = append(os.Environ(), "TMPDIR="+scratch, "LC_ALL=C")
 	// It removes its own temporary tree if it is asked to stop, not killed.
@@ -71,26 +72,35 @@ func bootstrap(ctx context.Context, recipe *recipes.Recipe, progress func(client
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil && !storeFailed:
+		emulator := ""
+		if arch != runtime.GOARCH {
+			emulator = " An image for another processor also needs `sudo apt install qemu-user-static arch-test`."
+		}
 		return fault.New(fault.Unavailable, "The desktop image could not be built: %s", log.failure()).
-			WithHint("Check that Debian's servers can be reached, that %s has 3 GB free, and that /etc/subuid has a line for you.", scratch).
+			WithHint("Check that Debian's servers can be reached, that %s has 3 GB free, and that /etc/subuid has a line for you.%s", scratch, emulator).
 			WithCause(fmt.Errorf("%w: %s", err, log.tail()))
 	}
 	return useErr
 }
 
-func bootstrapArgs(recipe *recipes.Recipe) []string {
+// bootstrapArgs relies on Debian's naming amd64 and arm64 as Go does.
+func bootstrapArgs(recipe *recipes.Recipe, arch string) []string {
+	variant, hook, unpack, shell := "apt", "--customize-hook=", "tar-in files.tar /", `chroot "$1" env -u TMPDIR -u APT_CONFIG sh /`
+	if recipe.OnlyUnpacked {
+		variant, hook, unpack, shell = "extract", "--extract-hook=", `tar -xf files.tar -C "$1"`, `env -C "$1" APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" sh `
+	}
 	args := []string{
-		"--verbose", "--mode=unshare", "--variant=apt", "--format=tar",
+		"--verbose", "--mode=unshare", "--variant=" + variant, "--architectures=" + arch, "--format=tar",
 		"--include=" + strings.Join(recipe.Packages, ","),
 		`--aptopt=Acquire::Retries "3"`,
 		"--dpkgopt=force-unsafe-io",
 		"--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-include=/usr/share/doc/*/copyright",
 		"--dpkgopt=path-exclude=/usr/share/locale/*", "--dpkgopt=path-exclude=/usr/share/info/*",
 		"--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=path-include=/usr/share/man/man[0-9]",
-		"--customize-hook=tar-in files.tar /",
+		hook + unpack,
 	}
 	for i := range recipe.Scripts {
-		args = append(args, fmt.Sprintf(`--customize-hook=chroot "$1" env -u TMPDIR -u APT_CONFIG sh /%[1]s && rm "$1/%[1]s"`, scriptName(i)))
+		args = append(args, fmt.Sprintf(`%s%s%[3]s && rm "$1/%[3]s"`, hook, shell, scriptName(i)))
 	}
 	return append(args, recipes.Suite, "-")
 }
@@ -100,7 +110,8 @@ func scriptName(i int) string { return fmt.Sprintf("setup-%d.sh", i) }
 // writeFiles packs the recipe's files and scripts. Those that start with "#!"
 // are executable.
 func writeFiles(path string, recipe *recipes.Recipe) error {
-	files := maps.Clone(recipe.Files)
+	files := map[string][]byte{}
+	maps.Copy(files, recipe.Files)
 	for i, script := range recipe.Scripts {
 		files[scriptName(i)] = script
 	}

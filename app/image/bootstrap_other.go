@@ -11,7 +11,7 @@ import (
 	"belljar/assets/recipes"
 )
 
-func bootstrap(context.Context, *recipes.Recipe, func(client.Progress), func(io.Reader) error) error {
+func bootstrap(context.Context, *recipes.Recipe, string, func(client.Progress), func(io.Reader) error) error {
 	return fault.New(fault.Unsupported, "The desktop image can be built only on Linux.").
 		WithHint("Build it there with `belljar image build`, and copy the image store to this computer.")
 }

@@ -5,19 +5,15 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"belljar/app/client"
+	"belljar/assets/recipes"
 )
 
 // build makes an image in a side folder and moves it into place when it is
 // whole. The caller holds the store's lock.
-func (s *Store) build(ctx context.Context, name string, progress func(client.Progress)) (*Image, error) {
-	recipe, err := loadRecipe(name)
-	if err != nil {
-		return nil, err
-	}
+func (s *Store) build(ctx context.Context, name string, recipe *recipes.Recipe, progress func(client.Progress)) (*Image, error) {
 	dir := filepath.Join(s.dir, "building")
 	if err := os.RemoveAll(dir); err != nil {
 		return nil, err
@@ -27,14 +23,17 @@ func (s *Store) build(ctx context.Context, name string, progress func(client.Pro
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	err = bootstrap(ctx, recipe, progress, func(tree io.Reader) error { return convert(tree, dir) })
+	err := bootstrap(ctx, recipe, s.arch, progress, func(tree io.Reader) error { return convert(tree, dir) })
 	if err != nil {
 		return nil, err
 	}
 	progress(client.Progress{Step: "Checking the desktop image", Percent: 97})
 	img := &Image{
-		Version: formatVersion, Name: name, OS: "linux", Arch: runtime.GOARCH,
+		Version: formatVersion, Name: name, OS: "linux", Arch: s.arch,
 		Recipe: recipe.Hash(), Created: time.Now().UTC().Truncate(time.Second), dir: dir,
+	}
+	if err := img.checkKernel(); err != nil {
+		return nil, err
 	}
 	if err := img.seal(ctx); err != nil {
 		return nil, err

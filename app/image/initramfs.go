@@ -13,8 +13,12 @@ import (
 )
 
 // WriteInitramfs writes the initramfs for one boot: the image's modules, the
-// agent program at the given path as /init, and what it must know.
+// agent program at the given path as /init, and what it must know. It fails for
+// a kernel that would not start.
 func (i *Image) WriteInitramfs(path, agent string, boot wire.Boot) (err error) {
+	if err := i.checkKernel(); err != nil {
+		return err
+	}
 	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err

@@ -2,9 +2,36 @@ package image
 
 import (
 	"encoding/binary"
+	"os"
 
 	"github.com/klauspost/compress/zstd"
+
+	"belljar/app/fault"
 )
+
+// What marks a plain arm64 kernel.
+const (
+	arm64Magic   = "ARMd"
+	arm64MagicAt = 0x38
+)
+
+// checkKernel refuses a packed arm64 kernel, on which a Mac's hypervisor hangs.
+func (i *Image) checkKernel() error {
+	if i.Arch != "arm64" {
+		return nil
+	}
+	f, err := os.Open(i.Kernel())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	magic := make([]byte, len(arm64Magic))
+	if _, err := f.ReadAt(magic, arm64MagicAt); err != nil || string(magic) != arm64Magic {
+		return fault.New(fault.Unsupported, "The kernel of the image %s is not a plain arm64 Image, so it would not start.", i.Name).
+			WithHint("Update Belljar, and build the image again.").WithCause(err)
+	}
+	return nil
+}
 
 // Offsets in an x86 kernel's boot header.
 const (

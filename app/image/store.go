@@ -80,10 +80,13 @@ func (i *Image) Bytes() (total int64) {
 }
 
 // Store is a folder of images.
-type Store struct{ dir string }
+type Store struct{ dir, arch string }
 
 // NewStore returns the store in dir, which is made when it is first written.
-func NewStore(dir string) *Store { return &Store{dir: dir} }
+func NewStore(dir string) *Store { return &Store{dir: dir, arch: runtime.GOARCH} }
+
+// For returns the same store, finding and building Linux images for another GOARCH.
+func (s *Store) For(arch string) *Store { return &Store{dir: s.dir, arch: arch} }
 
 // Dir is the store's folder.
 func (s *Store) Dir() string { return s.dir }
@@ -170,10 +173,14 @@ func (s *Store) Find(name string) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.madeFrom(name, recipe)
+}
+
+func (s *Store) madeFrom(name string, recipe *recipes.Recipe) (*Image, error) {
 	images, err := s.List()
 	hash := recipe.Hash()
 	for _, img := range images {
-		if img.Name == name && img.Recipe == hash && img.Arch == runtime.GOARCH {
+		if img.Name == name && img.Recipe == hash && img.Arch == s.arch {
 			return img, nil
 		}
 	}
@@ -202,6 +209,15 @@ func (s *Store) Ensure(ctx context.Context, name string, progress func(client.Pr
 	if img, err := s.Find(name); img != nil || err != nil {
 		return img, err
 	}
+	recipe, err := loadRecipe(name)
+	if err != nil {
+		return nil, err
+	}
+	return s.EnsureRecipe(ctx, name, recipe, progress)
+}
+
+// EnsureRecipe is Ensure for any recipe.
+func (s *Store) EnsureRecipe(ctx context.Context, name string, recipe *recipes.Recipe, progress func(client.Progress)) (*Image, error) {
 	if progress == nil {
 		progress = func(client.Progress) {}
 	}
@@ -214,10 +230,10 @@ func (s *Store) Ensure(ctx context.Context, name string, progress func(client.Pr
 		return nil, storeFault(err)
 	}
 	defer func() { _ = lock.Close() }()
-	if img, err := s.Find(name); img != nil || err != nil {
+	if img, err := s.madeFrom(name, recipe); img != nil || err != nil {
 		return img, err
 	}
-	img, err := s.build(ctx, name, progress)
+	img, err := s.build(ctx, name, recipe, progress)
 	return img, storeFault(err)
 }
 

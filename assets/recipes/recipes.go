@@ -32,6 +32,9 @@ type Recipe struct {
 	Files map[string][]byte
 	// Scripts run in order.
 	Scripts [][]byte
+	// OnlyUnpacked runs none of the image's own programs, so any computer can build
+	// it for any processor. Scripts then run outside the image, in its root folder.
+	OnlyUnpacked bool
 }
 
 // Names lists the built-in recipes.

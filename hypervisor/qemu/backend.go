@@ -27,7 +27,10 @@ type Backend struct {
 var _ hypervisor.Backend = (*Backend)(nil)
 
 // New returns the back end for guests of this computer's own architecture.
-func New() *Backend { return &Backend{arch: runtime.GOARCH} }
+func New() *Backend { return NewFor(runtime.GOARCH) }
+
+// NewFor returns the back end for guests of a GOARCH. Any but this computer's own is emulated.
+func NewFor(arch string) *Backend { return &Backend{arch: arch} }
 
 // Name returns "qemu".
 func (*Backend) Name() string { return "qemu" }
@@ -50,7 +53,9 @@ func (b *Backend) Probe(ctx context.Context) hypervisor.Status {
 		}
 	}
 	status := hypervisor.Status{Guests: []hypervisor.OS{hypervisor.Linux}, Version: title, Forks: canSave}
-	probeHardware(&status)
+	if b.arch == runtime.GOARCH {
+		probeHardware(&status)
+	}
 	status.Accelerators = append(status.Accelerators, hypervisor.Accelerator{Name: tcg})
 	return status
 }
