@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"runtime"
 	"syscall"
 
 	"belljar/guest/account"
@@ -16,6 +17,9 @@ func attempt(verb, path string, f func(path string) error) error {
 	path = account.Resolve(path)
 	err := AsUser(func() error { return f(path) })
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		if errno == syscall.EPERM && runtime.GOOS == "darwin" {
+			return wire.Errorf(wire.Denied, "Cannot %s %s: macOS protects it. %s may lack the permission Full Disk Access.", verb, path, wire.MacAppName)
+		}
 		return fmt.Errorf("Cannot %s %s: %w", verb, path, errno)
 	}
 	return err
