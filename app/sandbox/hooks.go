@@ -33,8 +33,8 @@ type Hooks struct {
 	Resumed func(context.Context, *Sandbox)
 	// Stopping runs before every stop that was asked for: a restart, a resize, a
 	// rollback, a delete, an expiry or a quit, unless the guest is saved to disk
-	// and had settled. The guest runs, and no caller is using it. The
-	// sandbox's context may have ended. It cannot prevent the stop.
+	// and had settled. The guest runs, and no caller is using it. The sandbox's
+	// context may have ended. It cannot prevent the stop.
 	Stopping func(*Sandbox, *machine.Machine)
 	// Settling runs before a checkpoint or a suspend, to catch up with a guest that
 	// runs. It must return when its context ends, and reports whether it caught up.

@@ -201,6 +201,7 @@ func (s *Sandbox) reboot(next record) error {
 	if err != nil {
 		return err
 	}
+	s.lastWords()
 	err = s.updateAnd(func(rec *record) {
 		next.giveSize(rec)
 		rec.StopReason, rec.Failed, rec.Saved, rec.Notice = "", false, nil, ""

@@ -1,7 +1,6 @@
 package saving
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -154,7 +153,8 @@ func (m *vm) load() error {
 			return err
 		}
 		var boot wire.Boot
-		err = json.NewDecoder(bytes.NewReader(initrd[bytes.Index(initrd, []byte(`{"`)):])).Decode(&boot)
+		_, fields, _ := strings.Cut(string(initrd), "{")
+		err = json.NewDecoder(strings.NewReader("{" + fields)).Decode(&boot)
 		m.memory = memory{Secret: boot.Secret, Word: "none", Disk: string(disk)}
 		return err
 	}
