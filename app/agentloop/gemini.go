@@ -62,7 +62,7 @@ func (g *gemini) ask(ctx context.Context) (*reply, error) {
 		r.tokens = int(used.TotalTokenCount)
 	}
 	if blocked := response.PromptFeedback; blocked != nil && blocked.BlockReason != "" {
-		r.refusal = cmp.Or(blocked.BlockReasonMessage, string(blocked.BlockReason))
+		r.refusal = string(blocked.BlockReason)
 	}
 	if len(response.Candidates) == 0 {
 		r.cutOff = true
@@ -75,7 +75,7 @@ func (g *gemini) ask(ctx context.Context) (*reply, error) {
 		genai.FinishReasonMalformedResponse, genai.FinishReasonUnexpectedToolCall, genai.FinishReasonTooManyToolCalls:
 		r.cutOff = true
 	default:
-		r.refusal = cmp.Or(candidate.FinishMessage, string(candidate.FinishReason))
+		r.refusal = string(candidate.FinishReason)
 	}
 	g.last = cmp.Or(candidate.Content, &genai.Content{})
 	r.calls = g.last.Parts

@@ -96,7 +96,7 @@ func (d desk) ends(t *testing.T) {
 		}{
 			{client.TaskRequest{MaxSteps: 2}, []turn{click, click}, client.TaskLimited, "2 steps"},
 			{client.TaskRequest{MaxTokens: scripted.Tokens}, []turn{click}, client.TaskLimited, "1100 tokens"},
-			{script: []turn{{Refuse: true, Say: "Not that.", Type: "refused\n"}}, state: client.TaskRefused, result: "Not that."},
+			{script: []turn{{Refuse: true, Say: "SAFETY first.", Type: "refused\n"}}, state: client.TaskRefused, result: "refused: SAFETY"},
 			{script: []turn{cut, cut, cut}, state: client.TaskFailed, result: "tasks.reply_tokens"},
 			{script: []turn{busy, busy}, state: client.TaskFailed, result: "overloaded"},
 			{script: []turn{{Status: http.StatusUnauthorized, Say: "Bad key " + scripted.Key}}, state: client.TaskFailed, result: "Bad key [the key]"},

@@ -98,7 +98,7 @@ func (gemini) reply(turn Turn, number int) object {
 	case turn.CutOff:
 		candidate["finishReason"] = "MAX_TOKENS"
 	case turn.Refuse:
-		candidate = object{"finishReason": "SAFETY", "finishMessage": turn.Say}
+		candidate = object{"finishReason": "SAFETY"}
 	}
 	return object{"candidates": []object{candidate}, "usageMetadata": object{"totalTokenCount": Tokens}}
 }
