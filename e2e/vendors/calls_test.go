@@ -172,6 +172,7 @@ func TestGemini(t *testing.T) {
 	}
 	expect(t, "down0@960,540|up0@960,540|down2@1440,540|up2@1440,540|down0@960,810|up0@1440,810|down0@960,270|up0@960,270|ctrl+a|Delete|q|Enter|w|ctrl+;|PageDown|wheel 0,9")
 
+	act(t, client.Action{Type: client.ActionClick}.At(100, 900)) // The pad would take the browser's shortcuts.
 	answerSafety(t, true)
 	response := call[genai.FunctionResponse](t, client.VendorGemini, genai.FunctionCall{ID: "f1", Name: "navigate", Args: fields{
 		"url": pageURL + "?next", "safety_decision": fields{"decision": "require_confirmation", "explanation": "It is a shop."},

@@ -34,6 +34,8 @@ type inputState struct {
 	shortcut bool
 	// pressed means that this call has pressed a button already.
 	pressed bool
+	// presses counts those that the window manager may not have passed on yet.
+	presses int
 }
 
 // Input plays the steps, and returns once the server has taken them.
@@ -45,9 +47,12 @@ func (d *Display) Input(ctx context.Context, steps []wire.Input) error {
 	}
 	d.input.pressed = false
 	moved := false
-	for _, step := range steps {
+	for i, step := range steps {
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		if step.Kind == wire.InputButton && step.Down && (i+1 == len(steps) || steps[i+1].Kind != wire.InputButton) {
+			d.awaitClicks(ctx)
 		}
 		if err := d.play(ctx, step); err != nil {
 			return err
@@ -92,6 +97,19 @@ func (d *Display) play(ctx context.Context, step wire.Input) error {
 	return nil
 }
 
+// awaitClicks comes before a press that stays down. The window manager holds the pointer
+// at each press, and the server drops a release that is still held back when its button
+// is down again, which would join a click to the drag after it.
+func (d *Display) awaitClicks(ctx context.Context) {
+	const most = 8
+	for range min(d.input.presses, most) {
+		if d.awaitManager(ctx, briefPatience) != nil {
+			break
+		}
+	}
+	d.input.presses = 0
+}
+
 func (d *Display) fake(kind, detail byte) { xtest.FakeInput(d.conn, kind, detail, 0, 0, 0, 0, 0) }
 
 func (d *Display) button(button byte, down bool) {
@@ -103,6 +121,7 @@ func (d *Display) button(button byte, down bool) {
 			delayMS = 15
 		}
 		xtest.FakeInput(d.conn, xproto.ButtonPress, button, delayMS, 0, 0, 0, 0)
+		d.input.presses++
 		d.input.buttons[button], d.input.clicked, d.input.pressed = true, true, true
 		return
 	}
