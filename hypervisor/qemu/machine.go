@@ -77,7 +77,7 @@ func (b *Backend) Start(ctx context.Context, spec hypervisor.Spec) (hypervisor.M
 		return nil, fmt.Errorf("starting QEMU: %w: %s", err, m.Wait().Log)
 	}
 	if canSave {
-		return &savable{machine: m, memoryBytes: int64(spec.MemoryMB) << 20}, nil
+		return &savable{machine: m, memoryBytes: int64(spec.MemoryMB) << 20, emulated: spec.Accelerator == tcg}, nil
 	}
 	return m, nil
 }

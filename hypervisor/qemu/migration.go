@@ -38,7 +38,7 @@ func (s migrationStatus) over() bool {
 // migrate copies the memory and the devices into a folder while the guest runs,
 // and halts it for the last of them, which is when it calls atHalt. After a
 // success the machine stays halted.
-func (m *savable) migrate(ctx context.Context, to string, atHalt func() error) error {
+func (m *savable) migrate(ctx context.Context, to string, running bool, atHalt func() error) error {
 	var listener net.Listener
 	path := filepath.Join(m.dir, migrationSocket)
 	_ = os.Remove(path)
@@ -54,7 +54,7 @@ func (m *savable) migrate(ctx context.Context, to string, atHalt func() error) e
 
 	received := make(chan error, 1)
 	go func() { received <- m.receive(listener, to) }()
-	if err = m.send(ctx, atHalt); err != nil {
+	if err = m.send(ctx, m.safePace(running), atHalt); err != nil {
 		m.cancelMigration(ctx)
 		_ = listener.Close()
 	}
@@ -82,20 +82,54 @@ func (m *savable) receive(listener net.Listener, to string) (err error) {
 	return split(stream, devices, memory, m.memoryBytes)
 }
 
-func (m *savable) send(ctx context.Context, atHalt func() error) error {
+// pace is how a machine's memory is copied.
+type pace int
+
+const (
+	// halted copies all of it with the guest halted.
+	halted pace = iota
+	// onePass copies it while the guest runs, and what changed meanwhile with the guest halted.
+	onePass
+	// manyPasses copies the changes again until few are left.
+	manyPasses
+)
+
+// safePace works round a fault in the emulator before QEMU 9. Each pass starts
+// by marking the pages clean, and a processor that was writing to one then goes
+// on unnoticed. So a pass must start with the guest halted, and be the only
+// one, which QEMU 8 cannot be held to.
+func (m *savable) safePace(running bool) pace {
+	switch major := m.monitor.socket.Version.QEMU.Major; {
+	case !running, m.emulated && major == 8:
+		return halted
+	case m.emulated && major < 8:
+		return onePass
+	}
+	return manyPasses
+}
+
+func (m *savable) begin(ctx context.Context, p pace) error {
+	limit := map[pace]int{halted: anyHaltMS, onePass: 0, manyPasses: haltMS}[p]
 	err := cmp.Or(
 		m.monitor.ask(ctx, "migrate-set-capabilities", arguments{
 			"capabilities": []arguments{{"capability": "pause-before-switchover", "state": true}},
 		}, nil),
-		m.monitor.ask(ctx, "migrate-set-parameters", arguments{"max-bandwidth": noLimit, "downtime-limit": haltMS}, nil),
+		m.monitor.ask(ctx, "migrate-set-parameters", arguments{"max-bandwidth": noLimit, "downtime-limit": limit}, nil),
 	)
-	if err == nil {
-		err = m.monitor.ask(ctx, "migrate", arguments{"uri": "unix:" + migrationSocket}, nil)
+	if err == nil && p != manyPasses {
+		err = m.machine.Pause(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	var hurried, halted bool
+	return m.monitor.ask(ctx, "migrate", arguments{"uri": "unix:" + migrationSocket}, nil)
+}
+
+func (m *savable) send(ctx context.Context, p pace, atHalt func() error) error {
+	if err := m.begin(ctx, p); err != nil {
+		return err
+	}
+	var woken, hurried, ending bool
 	return poll(ctx, func() (bool, error) {
 		var now migrationStatus
 		switch err := m.monitor.ask(ctx, "query-migrate", nil, &now); {
@@ -103,12 +137,18 @@ func (m *savable) send(ctx context.Context, atHalt func() error) error {
 			return true, err
 		case now.over():
 			return true, fmt.Errorf("QEMU could not save the machine: %s %s", now.Status, now.Error)
-		case now.Status == "pre-switchover" && !halted:
-			halted = true
+		case ending:
+		case p == onePass && now.RAM.Passes > 1:
+			return true, errors.New("QEMU began a second pass, which may miss a write")
+		case now.Status == "pre-switchover":
+			ending = true
 			if err := atHalt(); err != nil {
 				return true, err
 			}
 			return false, m.monitor.ask(ctx, "migrate-continue", arguments{"state": now.Status}, nil)
+		case p == onePass && now.Status == "active" && !woken:
+			woken = true
+			_ = m.machine.Resume(ctx) // QEMU refuses if the pass is over already.
 		case now.RAM.Passes >= maxPasses && !hurried:
 			hurried = true
 			return false, m.monitor.ask(ctx, "migrate-set-parameters", arguments{"downtime-limit": anyHaltMS}, nil)

@@ -20,8 +20,8 @@ type monitor struct {
 	mu         sync.Mutex // held while connecting
 	socket     *qmp.SocketMonitor
 	events     sync.WaitGroup
-	haltedAt   atomic.Int64
-	poweredOff bool // written by the goroutine that reads events
+	halts      atomic.Int64 // microseconds
+	poweredOff bool         // written by the goroutine that reads events
 }
 
 func newMonitor(diskFull func()) *monitor { return &monitor{diskFull: diskFull} }
@@ -54,10 +54,13 @@ func (m *monitor) open(path string) error {
 	}
 	m.socket = socket
 	m.events.Go(func() {
+		var haltedAt int64
 		for e := range events {
-			switch {
+			switch at := e.Timestamp.Seconds*1e6 + e.Timestamp.Microseconds; {
 			case e.Event == "STOP":
-				m.haltedAt.Store(e.Timestamp.Seconds*1e6 + e.Timestamp.Microseconds)
+				haltedAt = at
+			case e.Event == "RESUME" && haltedAt != 0:
+				m.halts.Add(at - haltedAt)
 			case e.Event == "SHUTDOWN":
 				m.poweredOff = e.Data["guest"] == true
 			case e.Event == "BLOCK_IO_ERROR" && e.Data["action"] == "stop":
@@ -104,8 +107,8 @@ func (m *monitor) state(ctx context.Context) (string, error) {
 	return answer.Status, err
 }
 
-// sinceHalt is the time since the guest's processors last stopped.
-func (m *monitor) sinceHalt() time.Duration { return time.Since(time.UnixMicro(m.haltedAt.Load())) }
+// haltedFor adds up the halts of the guest's processors that have ended.
+func (m *monitor) haltedFor() time.Duration { return time.Duration(m.halts.Load()) * time.Microsecond }
 
 // finish reads the last events of a process that has exited, and reports
 // whether the guest powered itself off.

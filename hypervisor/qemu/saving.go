@@ -26,6 +26,7 @@ const tidyTimeout = 30 * time.Second
 type savable struct {
 	*machine
 	memoryBytes int64
+	emulated    bool
 	// busy keeps a pause or a second copy out of the middle of a copy.
 	busy sync.Mutex
 }
@@ -58,7 +59,7 @@ func (m *savable) Save(ctx context.Context, to string) error {
 		_, err = m.prepare(ctx)
 	}
 	if err == nil {
-		err = m.migrate(ctx, to, func() error { return nil })
+		err = m.migrate(ctx, to, false, func() error { return nil })
 	}
 	if err != nil {
 		return err
@@ -66,7 +67,7 @@ func (m *savable) Save(ctx context.Context, to string) error {
 	return flush(to, memoryFile, devicesFile)
 }
 
-func (m *savable) Snapshot(ctx context.Context, to string) (halted time.Duration, err error) {
+func (m *savable) Snapshot(ctx context.Context, to string) (stood time.Duration, err error) {
 	m.busy.Lock()
 	defer m.busy.Unlock()
 	running, err := m.prepare(ctx)
@@ -77,17 +78,19 @@ func (m *savable) Snapshot(ctx context.Context, to string) (halted time.Duration
 	if err := m.startMirror(ctx, filepath.Join(to, copyFile)); err != nil {
 		return 0, err
 	}
-	err = m.migrate(ctx, to, func() error { return m.finishMirror(ctx) })
+	before := m.monitor.haltedFor()
+	err = m.migrate(ctx, to, running, func() error { return m.finishMirror(ctx) })
 	if running {
 		tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
 		defer cancel()
 		err = errors.Join(err, m.machine.Resume(tidy))
-		halted = m.monitor.sinceHalt()
+		_, _ = m.monitor.state(tidy) // This gives the last event time to be counted.
+		stood = m.monitor.haltedFor() - before
 	}
 	if err != nil {
 		return 0, err
 	}
-	return halted, flush(to, memoryFile, devicesFile, copyFile)
+	return stood, flush(to, memoryFile, devicesFile, copyFile)
 }
 
 // prepare reports whether the machine runs. One that has stayed halted since it
