@@ -13,7 +13,7 @@ const hangUpGrace = 3 * time.Second
 
 // Terminal serves wire.OpTerminal.
 func (r *Runner) Terminal(c *agent.Call, req wire.Terminal) error {
-	cmd, err := r.Command(terminalShell)
+	cmd, err := r.Command(terminalShell())
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,9 @@ import (
 // endOfInput is Ctrl-D.
 const endOfInput = "\x04"
 
-var terminalShell = wire.Exec{Argv: []string{loginShell, "-l"}, Env: map[string]string{"TERM": "xterm-256color"}}
+func terminalShell() wire.Exec {
+	return wire.Exec{Argv: []string{loginShell, "-l"}, Env: map[string]string{"TERM": "xterm-256color"}}
+}
 
 // console is a pseudo terminal. Both files are its master.
 type console struct{ input, output *os.File }

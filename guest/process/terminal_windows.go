@@ -28,7 +28,10 @@ type console struct {
 
 const endOfInput = "exit\r"
 
-var terminalShell = wire.Exec{Argv: []string{cmp.Or(os.Getenv("ComSpec"), shell)}}
+// terminalShell follows ComSpec, which the sandbox's variables may set.
+func terminalShell() wire.Exec {
+	return wire.Exec{Argv: []string{cmp.Or(os.Getenv("ComSpec"), shell)}}
+}
 
 func startOnConsole(f *freezer, group Group, cmd *exec.Cmd, size wire.Size) (*console, error) {
 	con, err := openConsole(size)
