@@ -79,6 +79,10 @@ func (m *Manager) place(ctx context.Context, order Order) (s *Sandbox, fresh boo
 			undo()
 		}
 	}()
+	if err == nil && order.origin != nil {
+		// Copying a disk can take minutes, in which the owner cannot see the fork to revoke anything.
+		rec.Grants, err = m.grantsFor(ctx, order, config)
+	}
 	if err != nil {
 		return nil, false, err
 	}

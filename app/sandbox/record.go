@@ -81,9 +81,17 @@ func readRecord(dir string) (record, error) {
 
 func (s *Sandbox) write(r record) error { return s.writeIn(s.dir(), r) }
 
+// writeIn needs s.saving once the sandbox is listed, or its checkpoints could go back to older grants.
 func (s *Sandbox) writeIn(dir string, r record) error {
-	if err := s.m.sources.follow(r); err != nil || !r.Persistent {
+	if err := s.m.sources.follow(r); err != nil {
 		return err
+	}
+	return r.storeIn(dir)
+}
+
+func (r record) storeIn(dir string) error {
+	if !r.Persistent {
+		return nil
 	}
 	if err := home.WriteJSON(filepath.Join(dir, recordFile), r); err != nil {
 		return home.WriteFailure(err)

@@ -70,7 +70,7 @@ func (s *Sandbox) rollBack(to *checkpoint.Lease, caller *tokens.Caller) error {
 		return err
 	}
 	// On a full disk it is this that fails, and not the swap.
-	if err := s.writeIn(s.dir()+nextSuffix, next); err != nil {
+	if err := next.storeIn(s.dir() + nextSuffix); err != nil {
 		return err
 	}
 	claim, err := s.m.claimFor(next, to.Memory, 0)

@@ -24,7 +24,9 @@ import (
 // The files in a home through which a test steers the fake machines.
 const (
 	// faultFile holds "kill N" or "full N", for the Nth step from when it appears. It goes when it strikes.
+	// "wait N" instead holds that step up, for as long as the waitFile that it makes is there.
 	faultFile   = "fault"
+	waitFile    = "waiting"
 	privateFile = "private-mb"
 	upgradeFile = "upgraded"
 	diskFile    = "disk.img"
@@ -50,6 +52,13 @@ func (b *backend) step() error {
 		return nil //nolint:nilerr // There is no fault to come.
 	case left > 1:
 		return os.WriteFile(path, fmt.Append(nil, kind, " ", left-1), 0o600)
+	}
+	if kind == "wait" {
+		waiting := filepath.Join(b.home, waitFile)
+		for err := os.Rename(path, waiting); err == nil; _, err = os.Stat(waiting) {
+			time.Sleep(time.Millisecond)
+		}
+		return nil
 	}
 	if _ = os.Remove(path); kind == "kill" {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)

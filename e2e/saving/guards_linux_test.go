@@ -3,6 +3,7 @@ package saving
 import (
 	"bytes"
 	"io"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -50,6 +51,44 @@ func TestNoCopyRevivesAGrant(t *testing.T) {
 	web := must(s.owner.Create(s.ctx, client.CreateRequest{From: "base", Profile: "web", Secrets: []string{"revoked"}}))(s)
 	require.Equal(t, client.NetworkAllow, web.Network.Default)
 	require.NotContains(t, []string{"", then["S_revoked"]}, s.exec(web.ID, "read").Env["S_revoked"])
+}
+
+// revokeDuring takes b.test and a secret from the box while do, which uses its checkpoint, is copying a disk.
+func (s *site) revokeDuring(do func() error, also func()) error {
+	s.secret("api")
+	s.box(client.CreateRequest{Network: &client.Network{Allow: []string{"a.test", "b.test"}}, Secrets: []string{"api"}})
+	s.checkpoint(s.agent, "box", "base")
+	s.put(faultFile, "wait 1")
+	outcome := make(chan error, 1)
+	go func() { outcome <- do() }()
+	s.await("the copying of the disk", func() bool { return len(s.glob(waitFile)) > 0 })
+	must(s.owner.SetNetwork(s.ctx, "box", client.Network{Allow: []string{"a.test"}}))(s)
+	must(s.owner.RevokeSecret(s.ctx, "box", "api"))(s)
+	also()
+	require.NoError(s, os.Remove(s.glob(waitFile)[0]))
+	return <-outcome
+}
+
+func TestARollbackThatFailsUndoesNoRevocation(t *testing.T) {
+	s := newSite(t)
+	s.refused(s.revokeDuring(func() error { return rollBack(s) }, func() { s.set("capacity.memory_mb", 1024) }), client.CodeNoCapacity, "")
+	s.set("capacity.memory_mb", 65536)
+	require.NoError(t, s.agent.Delete(s.ctx, "box"))
+	copied := s.fork(s.agent, "base")
+	require.Equal(t, []string{"a.test"}, copied.Network.Allow)
+	require.Empty(t, copied.Secrets)
+}
+
+func TestAForkThatIsNotListedYetMissesNoRevocation(t *testing.T) {
+	s := newSite(t)
+	require.NoError(t, s.revokeDuring(func() error { return forkFrom(s, "base") }, func() {}))
+	require.Equal(t, []string{"a.test"}, s.get("copy").Network.Allow)
+	require.Empty(t, s.get("copy").Secrets)
+
+	s = newSite(t)
+	closeBox := func() { must(s.owner.Update(s.ctx, "box", client.UpdateRequest{Agents: new(false)}))(s) }
+	s.refused(s.revokeDuring(func() error { return forkFrom(s, "base") }, closeBox), client.CodeNotFound, "")
+	require.Len(t, s.glob("sandboxes/*"), 1)
 }
 
 func TestADeletedSourceGrantsNoMoreThanItsProfileDoesNow(t *testing.T) {
