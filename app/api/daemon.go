@@ -30,7 +30,7 @@ func (s *Server) registerDaemon() {
 	register(s, ownerOnly, huma.Operation{
 		OperationID: "quit", Method: http.MethodPost, Path: "/v1/quit", Tags: tags, DefaultStatus: http.StatusAccepted,
 		Summary:     "End the daemon",
-		Description: "Persistent sandboxes are shut down cleanly; the others are deleted.",
+		Description: "Persistent sandboxes are saved to disk, or else shut down cleanly; the others are deleted.",
 	}, s.quit)
 	s.handle(anyToken, huma.Operation{
 		OperationID: "openapi", Method: http.MethodGet, Path: "/openapi.json", Tags: tags,

@@ -133,7 +133,7 @@ func (c *call) wake(ctx context.Context) (err error) {
 	var now *client.Sandbox
 	switch {
 	case was.Suspended, was.Phase == client.Stopped:
-		if was.Phase == client.Stopped {
+		if !was.Suspended {
 			c.news = "The sandbox had stopped, and was started again: its files are kept, but its programs were closed. " + was.StopReason
 		}
 		now, err = c.Resume(ctx, was.ID)

@@ -14,6 +14,7 @@ import (
 // Stop reasons that are not a machine's or a boot's own failure.
 const (
 	reasonQuit       = "Belljar quit. Resume the sandbox to start it again; its files are kept."
+	reasonSaved      = "Belljar quit. Resume the sandbox to go on with its windows open."
 	reasonDaemonDied = "Belljar ended unexpectedly while the sandbox was running. Resume it to start it again; its files are kept."
 	reasonDeleted    = "It was deleted."
 	reasonIdle       = "It expired after going unused for its idle_s."
@@ -42,6 +43,11 @@ func (s *Sandbox) boot(c *claim) error {
 		}
 		if s.record().Saved != nil {
 			s.m.capacity.release(s.id) // It is still suspended, and whole.
+			s.change(func() {
+				if s.phase != client.Ready {
+					s.phase, s.progress = client.Stopped, nil
+				}
+			})
 		} else {
 			s.failed(fault.From(err))
 		}
@@ -109,7 +115,7 @@ func (s *Sandbox) plan(config *settings.Config) (machine.Plan, error) {
 		r.Runtime, r.Accelerator, r.HardwareIsolated = plan.Runtime, plan.Accelerator, plan.HardwareIsolated
 		r.OS, r.ImageDigest = plan.OS, plan.Image.Digest
 	}, func() {
-		if s.rec.Saved == nil { // One that is resumed reads as suspended until it is back.
+		if s.phase != client.Ready { // One that was suspended reads so until it is back.
 			s.phase = client.Starting
 		}
 	})

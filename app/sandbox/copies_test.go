@@ -36,7 +36,7 @@ func TestTheStoredFormatOfACopyThatIsSaved(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, strings.Replace(stored, `"taken_over": true`, addedFields, 1)+"\n", string(written))
 	v := s.View()
-	require.True(t, v.Phase == client.Ready && v.Suspended && v.Saved && v.From == "base" && v.Notice == "It is so.", "%+v", v)
+	require.True(t, v.Phase == client.Stopped && v.Suspended && v.Saved && v.From == "base" && v.Notice == "It is so.", "%+v", v)
 }
 
 func TestTheNarrowestNetworkAllowsNothingThatEitherDenies(t *testing.T) {

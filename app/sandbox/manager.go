@@ -76,7 +76,7 @@ type Manager struct {
 var errQuitting = fault.New(fault.Unavailable, "Belljar is quitting.").WithHint("Start it again with `belljar up` or `belljar serve`.")
 
 // Open clears away what an earlier daemon left behind, and lists its persistent
-// sandboxes as suspended or stopped.
+// sandboxes as stopped. Those that were saved are suspended as well.
 func Open(ctx context.Context, options Options) (*Manager, error) {
 	m := &Manager{
 		dir: options.Dir, launcher: options.Launcher, settings: options.Settings, events: options.Events, log: options.Log,
@@ -135,13 +135,10 @@ func (m *Manager) adopt(id string) {
 	case err != nil:
 		m.warn(id, "is left as it is", err, "Restore its "+recordFile+", or delete the folder.")
 	default:
-		phase := client.Stopped
-		if rec.Saved != nil {
-			phase = client.Ready
-		} else if rec.StopReason == "" {
+		if rec.Saved == nil && rec.StopReason == "" {
 			rec.StopReason, rec.Failed = reasonDaemonDied, true
 		}
-		s := m.newSandbox(rec, phase)
+		s := m.newSandbox(rec, client.Stopped)
 		s.dropStaleMemory()
 		if err := m.sources.follow(rec); err != nil {
 			s.log.Error("cannot store the grants for its checkpoints", "error", err)

@@ -135,16 +135,22 @@ func (s *Sandbox) view() client.Sandbox {
 		v.Suspended, v.Started = s.run.suspended, s.run.started
 		v.Capabilities = append(v.Capabilities, s.run.machine.Capabilities()...)
 	} else {
-		v.Suspended = s.phase == client.Ready
+		v.Suspended = s.phase == client.Ready || s.savedByQuit()
 	}
 	if v.From, v.Notice, v.Saved = r.From, r.Notice, r.Saved != nil; v.Saved {
 		v.Capabilities = append(v.Capabilities, r.Saved.Capabilities...)
 	}
-	if s.phase == client.Stopped {
+	if s.savedByQuit() {
+		v.StopReason = reasonSaved
+	} else if s.phase == client.Stopped {
 		v.StopReason, v.Failed = r.StopReason, r.Failed
 	}
 	return v
 }
+
+// savedByQuit reports whether its memory is from before the daemon started. It is
+// then both stopped, as is any sandbox after a quit, and suspended. It needs m.mu.
+func (s *Sandbox) savedByQuit() bool { return s.phase == client.Stopped && s.rec.Saved != nil }
 
 // change runs f under m.mu and announces the result.
 func (s *Sandbox) change(f func()) {

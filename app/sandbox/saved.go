@@ -246,6 +246,9 @@ func (s *Sandbox) resumeSaved() error {
 	if err != nil {
 		return err
 	}
+	if s.View().Phase == client.Stopped {
+		s.change(func() { s.phase, s.progress = client.Provisioning, firstStep(claim) })
+	}
 	s.memory = &memory{dir: s.memoryDir(), guest: *rec.Saved, done: func() {}}
 	return s.boot(claim)
 }

@@ -164,7 +164,7 @@ func (s *Sandbox) Resize(ctx context.Context, req client.ResizeRequest) error {
 				WithHint("For a smaller disk, make a new sandbox.")
 		case next.CPUs == old.CPUs && next.size() == old.size():
 			return nil
-		case s.running() != nil || old.Saved != nil:
+		case s.View().Phase != client.Stopped:
 			return s.reboot(next)
 		}
 		// A disk cannot shrink again, so a size that could never boot is not saved.
@@ -175,7 +175,12 @@ func (s *Sandbox) Resize(ctx context.Context, req client.ResizeRequest) error {
 		if err := host.possible(next.size()); err != nil {
 			return err
 		}
-		return s.update(next.giveSize)
+		s.lastWords()
+		defer s.dropStaleMemory()
+		return s.update(func(r *record) {
+			next.giveSize(r)
+			r.Saved, r.StopReason = nil, cmp.Or(r.StopReason, reasonQuit)
+		})
 	})
 }
 

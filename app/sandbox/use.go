@@ -111,7 +111,7 @@ func (s *Sandbox) notUsable() error {
 		return s.ended()
 	case s.run != nil:
 		return context.Cause(s.run.usable)
-	case s.phase == client.Ready:
+	case s.phase == client.Ready, s.savedByQuit():
 		return suspendedError(s.rec.Name)
 	case s.phase == client.Stopped:
 		return stoppedError(s.rec.Name, s.rec.StopReason, s.failure != nil)

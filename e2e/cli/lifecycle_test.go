@@ -149,7 +149,7 @@ func TestAPersistentSandboxOutlivesQuit(t *testing.T) {
 	equal(t, ok(t, "quit"), "Belljar has stopped.\n")
 	equal(t, ok(t, "quit"), "Belljar is not running.\n")
 	daemon.Restart(t)
-	contains(t, ok(t, "ls"), "stopped")
+	contains(t, ok(t, "ls"), "suspended", "Belljar quit")
 	contains(t, belljar(t, "exec", "--", "true").exits(125).stderr.String(), "Error: ", "Hint: ")
 	equal(t, okJSON[client.Sandbox](t, "resize", "--cpus", "1").CPUs, 1)
 	resume := belljar(t, "resume").exits(0)

@@ -206,7 +206,7 @@ func TestQuitKeepsOnlyPersistentSandboxes(t *testing.T) {
 		t.Errorf("the folders %v and the processes %v are left", ids, pids)
 	}
 	r.Restart(t)
-	if got := must(r.Agent.Get(t.Context(), "lasting"))(t); got.Phase != client.Ready || !got.Suspended || !got.Saved {
+	if got := must(r.Agent.Get(t.Context(), "lasting"))(t); got.Phase != client.Stopped || got.Failed || !strings.Contains(got.StopReason, "Belljar quit") || !got.Saved {
 		t.Errorf("got %+v", *got)
 	}
 	must(r.Agent.Resume(t.Context(), "lasting"))(t)

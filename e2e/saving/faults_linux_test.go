@@ -78,7 +78,7 @@ func (s *site) isWhole(operation string, step int) {
 	must(s.agent.Resume(s.ctx, "box"))(s)
 	words := s.words("box")
 	require.Contains(s, allowed, words, "step %d", step)
-	require.Equal(s, before.Phase == client.Stopped, words[:4] == "none", "memory went without a word at step %d", step)
+	require.Equal(s, before.Phase == client.Stopped && !before.Saved, words[:4] == "none", "memory went without a word at step %d", step)
 
 	if _, err := s.agent.Resume(s.ctx, "copy"); !client.IsCode(err, client.CodeNotFound) {
 		word := map[string]string{"fork": "first", "live fork": "second"}[operation]

@@ -2,6 +2,7 @@ package saving
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -46,6 +47,38 @@ func TestASandboxThatIsSaved(t *testing.T) {
 	s.await("its expiry", func() bool { v := s.get("box"); return v.Saved && v.ExpiresAt == nil })
 	must(s.agent.SetLifetime(s.ctx, "box", client.LifetimeRequest{LifetimeS: 1, OnExpire: "delete"}))(s)
 	s.await("its deletion", func() bool { return len(s.glob("sandboxes/*")) == 0 })
+}
+
+// A program that resumes a sandbox if its phase is stopped must still find it so after a quit.
+func TestASandboxThatWasSavedOnQuitIsAlsoStopped(t *testing.T) {
+	s := newSite(t)
+	s.box(client.CreateRequest{Persistent: new(true)})
+	waits := func() {
+		t.Helper()
+		v := s.get("box")
+		require.True(t, v.Phase == client.Stopped && v.Suspended && v.Saved && !v.Failed && v.Progress == nil, "%+v", *v)
+		require.Contains(t, v.StopReason, "Belljar quit")
+		s.refused(errorOf(s.agent.Exec(s.ctx, "box", client.ExecRequest{Command: "read"})), client.CodeNotReady, "belljar resume box")
+	}
+	s.quitAndStart()
+	waits()
+	image := s.glob("images/sha256-*")[0]
+	require.NoError(t, os.Rename(image, s.home.Dir()+"/away"))
+	require.Error(t, errorOf(s.agent.Resume(s.ctx, "box")))
+	waits()
+	require.NoError(t, os.Rename(s.home.Dir()+"/away", image))
+	back := must(s.agent.Resume(s.ctx, "box"))(s)
+	require.True(t, back.Phase == client.Ready && !back.Suspended && back.StopReason == "", "%+v", *back)
+	require.Equal(t, "first first", s.words("box"))
+
+	s.quitAndStart()
+	resized := must(s.agent.Resize(s.ctx, "box", client.ResizeRequest{CPUs: 3}))(s)
+	require.True(t, resized.Phase == client.Stopped && !resized.Suspended && !resized.Saved && resized.CPUs == 3, "%+v", *resized)
+	require.Empty(t, s.glob("sandboxes/*/memory"))
+	s.quitAndStart()
+	require.False(t, s.get("box").Failed)
+	must(s.agent.Resume(s.ctx, "box"))(s)
+	require.Equal(t, "none first", s.words("box"))
 }
 
 func TestEachCopyHasItsOwnSecretAndTimeline(t *testing.T) {
