@@ -151,7 +151,8 @@ func (a *app) followTask(ctx context.Context, t target, id string) error {
 	task, err := t.FollowTask(ctx, t.ref, id, func(task *client.Task) {
 		for _, step := range task.Steps {
 			if step.Number > len(steps) && len(step.Actions) > 0 {
-				a.note("%d. %s", step.Number, strings.TrimSpace(step.Text+" ["+strings.Join(step.Actions, "; ")+"]"))
+				words := append(strings.Fields(step.Text), "["+strings.Join(step.Actions, "; ")+"]")
+				a.note("%d. %s", step.Number, strings.Join(words, " "))
 			}
 			if steps = append(steps[:step.Number-1], step); step.Problem != "" {
 				a.note("   %s", step.Problem)

@@ -24,10 +24,28 @@ func (m *Mirror) apply(u *update) {
 	if !all.Empty() && !m.blinks(all) {
 		m.busyAt = time.Now()
 	}
+	if u.workMS != nil {
+		m.noteWork(*u.workMS)
+	}
 	m.pointer = u.pointer
 	if u.cursor != nil {
 		m.cursor = u.cursor
 	}
+}
+
+// noteWork takes apps that keep half a processor busy to have more to draw. An
+// emulated one can work for seconds on an input before a pixel changes.
+func (m *Mirror) noteWork(totalMS uint16) {
+	const shortestSample = 50 * time.Millisecond
+	now := time.Now()
+	passed := now.Sub(m.workAt)
+	if passed < shortestSample {
+		return
+	}
+	if time.Duration(totalMS-m.workMS)*time.Millisecond > passed/2 {
+		m.busyAt = now
+	}
+	m.workMS, m.workAt = totalMS, now
 }
 
 func (m *Mirror) resize(bounds image.Rectangle) {

@@ -30,6 +30,8 @@ type update struct {
 	data    []byte // holds the payload of every frame
 	cursor  *Cursor
 	pointer image.Point
+	// workMS is the running time of the guest's apps, if it was told.
+	workMS *uint16
 }
 
 // patch is a part of the screen, whose pixels start at an offset in the data.
@@ -39,7 +41,9 @@ type patch struct {
 }
 
 // Sync returns once the mirror holds all that was drawn before the call.
-func (m *Mirror) Sync(ctx context.Context) error {
+func (m *Mirror) Sync(ctx context.Context) error { return m.sync(ctx, 0) }
+
+func (m *Mirror) sync(ctx context.Context, request byte) error {
 	f, err := m.openFeed(ctx)
 	if err != nil {
 		return err
@@ -49,7 +53,7 @@ func (m *Mirror) Sync(ctx context.Context) error {
 	turn := f.asked
 	m.mu.Unlock()
 	go func() {
-		if _, err := f.call.Write([]byte{0}); err != nil {
+		if _, err := f.call.Write([]byte{request}); err != nil {
 			_ = f.call.Close()
 		}
 	}()
@@ -169,6 +173,9 @@ func (u *update) read(in io.Reader) (wire.FrameKind, error) {
 		u.cursor = newCursor(box, pixels)
 	case kind == wire.FrameSynced:
 		u.pointer = image.Pt(min(box.X, u.bounds.Max.X-1), min(box.Y, u.bounds.Max.Y-1))
+		if box.Height == 1 {
+			u.workMS = new(uint16(box.Width))
+		}
 	case kind == wire.FrameDirty:
 	default:
 		return 0, fmt.Errorf("%w: a screen frame of kind %d for %v", wire.ErrProtocol, kind, rect)

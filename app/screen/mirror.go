@@ -31,7 +31,9 @@ type Mirror struct {
 	pointer  image.Point
 	cursor   *Cursor
 	version  uint64    // counts changes to pixels
-	busyAt   time.Time // the last input, or change other than a blink
+	busyAt   time.Time // the last input, work, or change other than a blink
+	workMS   uint16    // the running time of the guest's apps, as of workAt
+	workAt   time.Time
 	caret    image.Rectangle
 	png      bandedPNG
 	last     cachedShot

@@ -98,6 +98,28 @@ func TestSettling(t *testing.T) {
 	}
 }
 
+func TestAStillScreenIsUnsettledWhileItsAppsWork(t *testing.T) {
+	for share, settles := range map[float64]bool{0.1: true, 1: false} {
+		began := time.Now()
+		m := NewMirror(guesttest.Connect(t, func(c guesttest.Call) {
+			c.Answer(nil)
+			_, _ = c.Write(frame(wire.FrameScreenSize, image.Rect(0, 0, 100, 100), nil))
+			for request := make([]byte, 1); ; {
+				if _, err := c.Read(request); err != nil || request[0] != wire.AskWork {
+					return
+				}
+				workMS := 65500 + int(share*float64(time.Since(began).Milliseconds())) // It soon wraps.
+				_, _ = c.Write(wire.AppendScreenFrame(nil, wire.FrameSynced, wire.Box{Width: workMS, Height: 1}, nil))
+			}
+		}), 100, 100)
+		m.NoteInput()
+		shot, err := m.Screenshot(t.Context(), Options{Settle: 300 * time.Millisecond, Timeout: time.Second})
+		if err != nil || shot.Settled != settles {
+			t.Errorf("with %g of a processor, settled is %v: %v", share, shot.Settled, err)
+		}
+	}
+}
+
 func TestTheQuietPeriodStartsAtTheLastInput(t *testing.T) {
 	m := scripted(t, func(int) []byte { return nil })
 	o := Options{Settle: time.Hour}

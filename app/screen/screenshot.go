@@ -117,15 +117,18 @@ func (m *Mirror) Screenshot(ctx context.Context, o Options) (Shot, error) {
 // settle keeps the mirror current until it has been quiet for the period, or
 // the deadline comes. Quiet counts only up to a moment that a Sync vouches for.
 func (m *Mirror) settle(ctx context.Context, period time.Duration, deadline time.Time) (bool, error) {
+	if period == 0 {
+		return true, m.Sync(ctx)
+	}
 	for {
 		asked := time.Now()
-		if err := m.Sync(ctx); err != nil {
+		if err := m.sync(ctx, wire.AskWork); err != nil {
 			return false, err
 		}
 		m.mu.Lock()
 		quietAt := m.busyAt.Add(period)
 		m.mu.Unlock()
-		if period == 0 || !asked.Before(quietAt) {
+		if !asked.Before(quietAt) {
 			return true, nil
 		}
 		if !time.Now().Before(deadline) {

@@ -16,7 +16,7 @@ import (
 )
 
 func (d desk) firstTaskMakesTheSandbox(t *testing.T) string {
-	server := scripted.Start(t, client.VendorAnthropic, turn{Say: "I will \x1b[2Jask the shell.", Bash: "echo $((6*7))-$(whoami)"}, turn{Say: "It is 42."})
+	server := scripted.Start(t, client.VendorAnthropic, turn{Say: "I will \x1b[2Jask\n\nthe shell.", Bash: "echo $((6*7))-$(whoami)"}, turn{Say: "It is 42."})
 	stdout, stderr, status := d.belljar(t, "", "task", "--base-url", server.URL+"/", "--profile", "offline", "What is 6 times 7?")
 	t.Log(stderr)
 	require.Zero(t, status)

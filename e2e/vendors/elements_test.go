@@ -3,8 +3,10 @@
 package vendors
 
 import (
+	"errors"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"belljar/app/client"
+	"belljar/e2e/rig"
 )
 
 func elements(t *testing.T) *client.ElementList {
@@ -36,6 +39,43 @@ func clickOn(e client.Element) client.Action {
 func refusal(t *testing.T, e client.Element) string {
 	t.Helper()
 	return must(daemon.Agent.Act(t.Context(), box, client.ActionsRequest{Actions: []client.Action{clickOn(e)}}))(t).Results[0].Code
+}
+
+func TestABlankTabIsListedWhole(t *testing.T) {
+	usePage(t)
+	act(t, client.Action{Type: client.ActionKey, Keys: "ctrl+t"})
+	defer act(t, client.Action{Type: client.ActionKey, Keys: "ctrl+w"})
+	rig.Eventually(t, patience, func() error {
+		if strings.Contains(elements(t).Outline(), `window "Test page`) {
+			return errors.New("the new tab is not in front")
+		}
+		return nil
+	})
+	assert.False(t, elements(t).Truncated)
+}
+
+func TestInputAfterAnOpenWaitsForThePage(t *testing.T) {
+	usePage(t)
+	act(t, client.Action{Type: client.ActionOpen, Target: pageURL + "?slow"},
+		client.Action{Type: client.ActionClick}.At(900, 600), client.Action{Type: client.ActionType, Text: "hi"})
+	expect(t, "shown?slow|down0@900,600|up0@900,600|h|i")
+	act(t, client.Action{Type: client.ActionKey, Keys: "ctrl+l"}, client.Action{Type: client.ActionKey, Keys: "ctrl+w"})
+}
+
+func TestAnOpenListsOptionsAreElements(t *testing.T) {
+	usePage(t)
+	list := elements(t)
+	size, check := find(t, list, "combobox", "Size"), find(t, list, "button", "Check")
+	act(t, clickOn(size))
+	rig.Eventually(t, patience, func() error {
+		if list = elements(t); !strings.Contains(list.Outline(), `"Large"`) {
+			return errors.New("no option in\n" + list.Outline())
+		}
+		return nil
+	})
+	i := slices.IndexFunc(list.Elements, func(e client.Element) bool { return e.Name == "Large" })
+	act(t, clickOn(list.Elements[i]), clickOn(check))
+	expect(t, "Large|checked")
 }
 
 func TestElements(t *testing.T) {

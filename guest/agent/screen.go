@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"image"
+	"time"
 
 	"belljar/guest/wire"
 )
@@ -19,12 +20,15 @@ type Screen interface {
 	Close()
 }
 
+// worker is a Screen that knows how long the apps on it have run.
+type worker interface{ Work() time.Duration }
+
 // HandleScreen serves the screen protocol from what open returns.
 func HandleScreen(s *Server, open func(context.Context) (Screen, error)) {
 	Stream(s, wire.OpScreen, func(c *Call, _ struct{}) error {
 		ctx, cancel := context.WithCancel(context.Background())
 		defer cancel()
-		requests := make(chan struct{})
+		requests := make(chan byte)
 		go func() {
 			defer cancel()
 			defer c.Abandon()
@@ -33,7 +37,7 @@ func HandleScreen(s *Server, open func(context.Context) (Screen, error)) {
 					return
 				}
 				select {
-				case requests <- struct{}{}:
+				case requests <- b[0]:
 				case <-ctx.Done():
 					return
 				}
@@ -51,17 +55,21 @@ func HandleScreen(s *Server, open func(context.Context) (Screen, error)) {
 	})
 }
 
-func feed(ctx context.Context, c *Call, screen Screen, requests <-chan struct{}) error {
+func feed(ctx context.Context, c *Call, screen Screen, requests <-chan byte) error {
 	var out []byte
 	var changed <-chan struct{} // nil while the host knows that there is news
 	for {
 		select {
-		case <-requests:
+		case request := <-requests:
 			frames, pointer, err := screen.Capture(out[:0])
 			if err != nil {
 				return err
 			}
-			out = wire.AppendScreenFrame(frames, wire.FrameSynced, wire.Box{X: pointer.X, Y: pointer.Y}, nil)
+			synced := wire.Box{X: pointer.X, Y: pointer.Y}
+			if w, ok := screen.(worker); ok && request == wire.AskWork {
+				synced.Width, synced.Height = int(uint16(w.Work().Milliseconds())), 1
+			}
+			out = wire.AppendScreenFrame(frames, wire.FrameSynced, synced, nil)
 			changed = screen.Changed()
 		case <-changed:
 			out = wire.AppendScreenFrame(out[:0], wire.FrameDirty, wire.Box{}, nil)

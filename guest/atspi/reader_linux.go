@@ -6,6 +6,7 @@ import (
 	"image"
 	"maps"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -49,8 +50,8 @@ type listed struct {
 	id, listedAt uint32
 	window       ref
 	// clips are the objects that hide what of it is outside them.
-	clips  []ref
-	isLink bool
+	clips            []ref
+	isLink, isOption bool
 }
 
 // with runs one call, on a connection of its own.
@@ -95,6 +96,9 @@ func (r *Reader) List(ctx context.Context, d Desktop, q wire.ElementQuery) (list
 	return list, err
 }
 
+// blankTab matches the window of a tab that has no page, and so never describes one.
+var blankTab = regexp.MustCompile(`^(about:blank|chrome://newtab/?|New Tab) - `)
+
 // awaitPage gives a browser time to describe the page that it shows.
 func (b *bus) awaitPage(w *window) {
 	var toolkit string
@@ -109,7 +113,12 @@ func (b *bus) awaitPage(w *window) {
 		var children int32
 		var url string
 		b.askMatches(w.ref, &pages, 1, roleDocument)
-		if b.wait(); len(pages) == 0 {
+		// The name can be that of the tab before.
+		b.askProperty(w.ref, &w.name, accessible, "Name")
+		if b.wait(); blankTab.MatchString(w.name) {
+			return
+		}
+		if len(pages) == 0 {
 			continue
 		}
 		b.ask(pages[0], &page, accessible+".GetState")
@@ -137,7 +146,7 @@ func (r *Reader) number(w *window, nodes []*node, screen image.Rectangle, began 
 		if old := r.known[n.ref]; !n.listed || old != nil && old.listedAt > began {
 			continue
 		}
-		entry := listed{ref: n.ref, window: w.ref, isLink: n.number == roleLink}
+		entry := listed{ref: n.ref, window: w.ref, isLink: n.number == roleLink, isOption: n.isOption}
 		for p := n.parent; p != nil; p = p.parent {
 			if p.clips() {
 				entry.clips = append(entry.clips, p.ref)
@@ -214,5 +223,5 @@ func (b *bus) locate(e *listed, screen image.Rectangle, windows []*window) (wire
 		corner := image.Rect(whole.Min.X, whole.Max.Y-letter, whole.Min.X+letter, whole.Max.Y)
 		seen = cmp.Or(seen.Intersect(corner), seen)
 	}
-	return toArea(uncovered(seen, windows[i].covers)), nil
+	return toArea(uncovered(seen, windows[i].coversOf(e.isOption))), nil
 }

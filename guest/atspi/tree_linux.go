@@ -24,6 +24,8 @@ type node struct {
 	// holds is set if something below it is listed.
 	listed, holds bool
 	seen          image.Rectangle
+	// isOption is set below a combo box that is open.
+	isOption bool
 }
 
 func (n *node) role() role { return roleOf(n.number) }
@@ -112,9 +114,10 @@ func choose(w *window, nodes []*node, screen image.Rectangle) {
 			if p.number == roleComboBox && !p.states.has(expanded) && n.states.has(selected) {
 				p.value, repeats = n.name, true
 			}
+			n.isOption = n.isOption || p.number == roleComboBox && p.states.has(expanded)
 			repeats = repeats || p.speaksFor(n)
 		}
-		n.seen = uncovered(n.seen, w.covers)
+		n.seen = uncovered(n.seen, w.coversOf(n.isOption))
 		n.listed = !repeats && !n.seen.Empty() && (n.name != "" || n.role().sort >= control)
 		for p := n.parent; n.listed && p != nil && !p.holds; p = p.parent {
 			p.holds = true

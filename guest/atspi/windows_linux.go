@@ -17,6 +17,17 @@ type window struct {
 	extents extents
 	// covers are the parts of the screen where something else is in front.
 	covers []image.Rectangle
+	// popups is how many of the first covers are menus and the like.
+	popups int
+}
+
+// coversOf leaves the popups out for an option of an open list. Chromium draws
+// those in a popup, but describes them as a part of the page.
+func (w *window) coversOf(isOption bool) []image.Rectangle {
+	if isOption {
+		return w.covers[w.popups:]
+	}
+	return w.covers
 }
 
 // findWindows returns the windows that can be seen, from the top down. AT-SPI does
@@ -47,7 +58,11 @@ func (b *bus) findWindows(screen image.Rectangle, layers []x11.Layer) []*window 
 			add(w, w.extents.box())
 		}
 	}
+	popups := len(covers)
 	for i, layer := range layers {
+		if paired[i] != nil {
+			paired[i].popups = popups
+		}
 		if !layer.Minimized {
 			add(paired[i], layer.Frame)
 		}

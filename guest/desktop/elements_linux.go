@@ -3,6 +3,7 @@ package desktop
 import (
 	"context"
 	"net"
+	"time"
 
 	"belljar/guest/account"
 	"belljar/guest/agent"
@@ -11,6 +12,9 @@ import (
 	"belljar/guest/process"
 	"belljar/guest/wire"
 )
+
+// locatePatience is what a desktop that is never idle costs a click on an element.
+const locatePatience = 2 * time.Second
 
 // HandleElements adds the calls on the accessibility tree to a server.
 func (s *Session) HandleElements(server *agent.Server) {
@@ -25,6 +29,10 @@ func (s *Session) HandleElements(server *agent.Server) {
 		return reader.List(ctx, d, q)
 	})
 	query(s, server, wire.OpLocate, func(ctx context.Context, d *display, id wire.ElementID) (any, error) {
+		// Earlier input may still be moving the element, or closing a list that would take the click.
+		if err := awaitCalm(ctx, d, time.Now().Add(locatePatience)); err != nil {
+			return nil, err
+		}
 		return reader.Locate(ctx, d, id)
 	})
 }

@@ -28,7 +28,12 @@ const (
 	// briefPatience is for a program that may have no window, and for an app that was
 	// handed a target which it may be showing already.
 	briefPatience = 8 * time.Second
+	// loadPatience is how long after an open input may be held back.
+	loadPatience = 10 * time.Second
 )
+
+// loadingTitle is the browser's until the first of a page has come.
+const loadingTitle = "Untitled - Chromium"
 
 // open starts the app for a URL, a file or an app's name, and waits until it is in
 // front, so that the next action does not go to another window.
@@ -69,6 +74,8 @@ func open(ctx context.Context, d *display, runner *process.Runner, target string
 			patience = time.After(briefPatience)
 		case <-time.After(100 * time.Millisecond):
 			if now := inFront(d); now.ID != 0 && now != before {
+				deadline := time.Now().Add(loadPatience)
+				d.BeforeNextPress(func(ctx context.Context) error { return awaitCalm(ctx, d, deadline) })
 				return nil
 			}
 		case <-patience:
@@ -77,6 +84,24 @@ func open(ctx context.Context, d *display, runner *process.Runner, target string
 			return ctx.Err()
 		}
 	}
+}
+
+// awaitCalm waits until a page has come and the apps have little left to do.
+// Chromium drops all input until it has drawn a page, and gives no sign of that.
+func awaitCalm(ctx context.Context, d *display, deadline time.Time) error {
+	for time.Now().Before(deadline) {
+		loading := inFront(d).Title == loadingTitle
+		began, used := time.Now(), process.Desktop.CPUTime()
+		select {
+		case <-time.After(150 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if !loading && process.Desktop.CPUTime()-used < time.Since(began)/4 {
+			break
+		}
+	}
+	return nil
 }
 
 // inFront is the window that has the focus, if any has.

@@ -77,6 +77,14 @@ func (g Group) has(file, line string) bool {
 
 func (g Group) populated() bool { return g.has("cgroup.events", "populated 1") }
 
+// CPUTime is how long the group's processes have run in all.
+func (g Group) CPUTime() time.Duration {
+	var microseconds int64
+	data, _ := os.ReadFile(filepath.Join(string(g), "cpu.stat"))
+	_, _ = fmt.Sscanf(string(data), "usage_usec %d", &microseconds) // A group that is gone uses none.
+	return time.Duration(microseconds) * time.Microsecond
+}
+
 // hitTaskLimit reports whether the group was ever refused a process.
 func (g Group) hitTaskLimit() bool { return !g.has("pids.events", "max 0") }
 

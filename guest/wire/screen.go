@@ -14,9 +14,13 @@ const (
 	FrameScreenSize FrameKind = iota + 16 // the screen's bounds; comes first, and when they change
 	FramePixels                           // a part of the screen, then its rows as B, G, R, unused
 	FrameCursor                           // the pointer's hot spot and size, then rows as B, G, R, A, premultiplied
-	FrameSynced                           // the pointer's position
+	FrameSynced                           // the pointer's position; see AskWork for its size
 	FrameDirty
 )
+
+// AskWork is the byte that also asks how long the desktop's apps have run. A guest that
+// knows gives FrameSynced a height of 1, and as its width the milliseconds, which wrap.
+const AskWork = 1
 
 // Limits of the screen protocol.
 const (

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"image"
 	"sync/atomic"
+	"time"
 
 	"github.com/jezek/xgb"
 	"github.com/jezek/xgb/damage"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"belljar/guest/account"
+	"belljar/guest/process"
 	"belljar/guest/wire"
 )
 
@@ -93,6 +95,9 @@ func (c *Capture) notice(event xgb.Event) {
 
 // Changed receives when there may be something new.
 func (c *Capture) Changed() <-chan struct{} { return c.changed }
+
+// Work is how long the desktop's apps have run.
+func (*Capture) Work() time.Duration { return process.Desktop.CPUTime() }
 
 // Lost closes when the display goes away.
 func (c *Capture) Lost() <-chan struct{} { return c.d.lost }

@@ -36,6 +36,15 @@ type inputState struct {
 	pressed bool
 	// presses counts those that the window manager may not have passed on yet.
 	presses int
+	// beforePress, if set, runs once, before the next input that an app must not miss.
+	beforePress func(context.Context) error
+}
+
+// BeforeNextPress has the next key, button, text or scroll wait for await.
+func (d *Display) BeforeNextPress(await func(context.Context) error) {
+	d.input.Lock()
+	defer d.input.Unlock()
+	d.input.beforePress = await
 }
 
 // Input plays the steps, and returns once the server has taken them.
@@ -50,6 +59,12 @@ func (d *Display) Input(ctx context.Context, steps []wire.Input) error {
 	for i, step := range steps {
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		if await := d.input.beforePress; await != nil && (step.Down || step.Kind == wire.InputText || step.Kind == wire.InputScroll) {
+			d.input.beforePress = nil
+			if err := await(ctx); err != nil {
+				return err
+			}
 		}
 		if step.Kind == wire.InputButton && step.Down && (i+1 == len(steps) || steps[i+1].Kind != wire.InputButton) {
 			d.awaitClicks(ctx)
