@@ -12,7 +12,9 @@ import (
 
 const (
 	recordFile    = "sandbox.json"
-	recordVersion = 1
+	// recordVersion 2 has all the fields of 1. It keeps out a release that would
+	// overlook a disk which lies over a template's, and boot an empty one.
+	recordVersion = 2
 )
 
 // record is what a sandbox is, apart from its running machine. Only a
@@ -93,6 +95,7 @@ func (r record) storeIn(dir string) error {
 	if !r.Persistent {
 		return nil
 	}
+	r.Version = recordVersion
 	if err := home.WriteJSON(filepath.Join(dir, recordFile), r); err != nil {
 		return home.WriteFailure(err)
 	}

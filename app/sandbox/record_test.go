@@ -129,7 +129,7 @@ func TestTheStoredFormatAndTheAPIsForm(t *testing.T) {
 	if err := s.update(func(*record) {}); err != nil {
 		t.Fatal(err)
 	}
-	if got, _ := os.ReadFile(filepath.Join(s.dir(), recordFile)); string(got) != stored+"\n" {
+	if got, _ := os.ReadFile(filepath.Join(s.dir(), recordFile)); string(got) != strings.Replace(stored, `"version": 1`, `"version": 2`, 1)+"\n" {
 		t.Errorf("it was written as %s", got)
 	}
 	const view = `{"id":"sb_aaaaaaaaaaaaaaaa","name":"Work","location":"local","kind":"vm","runtime":"qemu","runtime_reason":"Best.","accelerator":"kvm",` +
@@ -149,7 +149,7 @@ func TestTheStoredFormatAndTheAPIsForm(t *testing.T) {
 
 func TestAStartRemovesOrphansAndNothingElse(t *testing.T) {
 	kept := map[string]string{
-		"sb_cccccccccccccccc/sandbox.json": `{"version":2,"name":{}}`,
+		"sb_cccccccccccccccc/sandbox.json": `{"version":3,"name":{}}`,
 		"sb_cccccccccccccccc/disk":         "newer",
 		"sb_dddddddddddddddd/sandbox.json": `{"version":1,"na`,
 		"sb_dddddddddddddddd/disk":         "damaged",
