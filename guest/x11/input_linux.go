@@ -66,7 +66,7 @@ func (d *Display) Input(ctx context.Context, steps []wire.Input) error {
 				return err
 			}
 		}
-		if step.Kind == wire.InputButton && step.Down && (i+1 == len(steps) || steps[i+1].Kind != wire.InputButton) {
+		if beginsHold(steps[i:]) {
 			d.awaitClicks(ctx)
 		}
 		if err := d.play(ctx, step); err != nil {
@@ -110,6 +110,14 @@ func (d *Display) play(ctx context.Context, step wire.Input) error {
 		return wire.Errorf(wire.Unsupported, "This sandbox has no input of the kind %q.", step.Kind)
 	}
 	return nil
+}
+
+// beginsHold reports whether the steps start with a press that stays down, or with the move to one.
+func beginsHold(steps []wire.Input) bool {
+	if steps[0].Kind == wire.InputMove && len(steps) > 1 {
+		steps = steps[1:]
+	}
+	return steps[0].Kind == wire.InputButton && steps[0].Down && (len(steps) == 1 || steps[1].Kind != wire.InputButton)
 }
 
 // awaitClicks comes before a press that stays down. The window manager holds the pointer
