@@ -20,7 +20,7 @@ import (
 	"belljar/app/settings"
 )
 
-const patience = 3 * time.Minute
+const patience = 4 * time.Minute
 
 //go:embed guest
 var scripts embed.FS

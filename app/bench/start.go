@@ -97,10 +97,16 @@ func (l *lab) prepare(ctx context.Context) (started string, err error) {
 	if !slices.Contains(first.Capabilities, "fork") {
 		return "", nil
 	}
-	return client.StartedWarm, until(ctx, "the template", func() (bool, error) {
-		list, err := l.Templates(ctx)
-		return err == nil && len(list.Templates) == 1 && list.Templates[0].Ready, err
-	})
+	await := func(what string, done func(client.Template) bool) error {
+		return until(ctx, what, func() (bool, error) {
+			list, err := l.Templates(ctx)
+			return err == nil && len(list.Templates) == 1 && done(list.Templates[0]), err
+		})
+	}
+	if err := await("the template", func(t client.Template) bool { return t.Ready }); err != nil {
+		return "", err
+	}
+	return client.StartedWarm, await("its browser to settle", func(t client.Template) bool { return t.Settled })
 }
 
 // timeStart adds one round to into. The sandbox must start as expected, unless that is empty.

@@ -46,6 +46,7 @@ type Template struct {
 	DiskGB   int       `json:"disk_gb"`
 	Screen   Screen    `json:"screen"`
 	Ready    bool      `json:"ready" doc:"False while it is being made."`
+	Settled  bool      `json:"settled" doc:"True once it was saved again, after the browser had done its start-up work."`
 	UsedAt   time.Time `json:"used_at"`
 }
 

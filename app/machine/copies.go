@@ -9,6 +9,7 @@ import (
 
 	"belljar/app/fault"
 	"belljar/app/home"
+	"belljar/app/screen"
 	"belljar/hypervisor"
 )
 
@@ -71,7 +72,7 @@ func (m *Machine) Save(ctx context.Context, to string) error {
 			return err
 		}
 	}
-	return m.store(ctx, to, saver.Save)
+	return m.store(ctx, to, "", saver.Save)
 }
 
 // Snapshot puts the memory and the disk into an empty folder, for any number of
@@ -82,21 +83,36 @@ func (m *Machine) Snapshot(ctx context.Context, to string) (halted time.Duration
 		return 0, fault.New(fault.Unsupported, "This sandbox's runtime cannot copy its memory.")
 	}
 	m.tidy(ctx)
-	err = m.store(ctx, to, func(ctx context.Context, to string) (err error) {
-		halted, err = forker.Snapshot(ctx, to)
-		return err
+	kept, drop := m.keepScreen(ctx)
+	defer drop()
+	err = m.store(ctx, to, kept.Name, func(ctx context.Context, to string) (err error) {
+		if halted, err = forker.Snapshot(ctx, to); err != nil || kept.Name == "" {
+			return err
+		}
+		return home.WriteFile(filepath.Join(to, screenFile), kept.Frames)
 	})
 	m.clockWrong.Store(true)
 	return halted, err
 }
 
-func (m *Machine) store(ctx context.Context, to string, write func(context.Context, string) error) error {
+// keepScreen gives no picture if the guest cannot take one.
+func (m *Machine) keepScreen(ctx context.Context) (kept screen.Kept, drop func()) {
+	if m.paused.Load() {
+		return kept, func() {}
+	}
+	bounded, cancel := context.WithTimeout(ctx, tidyTimeout)
+	defer cancel()
+	kept, _ = m.mirror.Keep(bounded)
+	return kept, func() { go m.mirror.Drop(context.WithoutCancel(ctx)) }
+}
+
+func (m *Machine) store(ctx context.Context, to, screenName string, write func(context.Context, string) error) error {
 	to, err := filepath.Abs(to)
 	if err == nil {
 		err = write(ctx, to)
 	}
 	if err == nil {
-		err = home.WriteJSON(filepath.Join(to, savedFile), saved{Version: savedVersion, Secret: m.link.Secret(), Hardware: m.hardware})
+		err = home.WriteJSON(filepath.Join(to, savedFile), saved{Version: savedVersion, Secret: m.link.Secret(), Hardware: m.hardware, Screen: screenName})
 	}
 	if ended := m.link.Err(); err != nil && ended != nil {
 		return ended

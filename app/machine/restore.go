@@ -23,13 +23,19 @@ func (l *Launcher) restore(ctx context.Context, c Config, progress func(client.P
 	bounded, cancel := context.WithTimeout(ctx, max(c.HangTimeout, defaultHangTimeout))
 	defer cancel()
 	report(progress, "Restoring the desktop", 50)
-	secret, err := c.savedSecret()
+	s, err := c.readSaved()
 	if err != nil {
 		return nil, memoryLost(err)
 	}
-	m, err := l.powerOn(bounded, c, secret)
+	m, err := l.powerOn(bounded, c, s.Secret)
 	if err == nil {
-		if err = m.join(bounded, c); err == nil {
+		pictured := make(chan struct{})
+		go func() {
+			defer close(pictured)
+			m.mirror.StartFrom(c.keptScreen(s))
+		}()
+		err = m.join(bounded, c)
+		if <-pictured; err == nil {
 			err = m.mirror.Sync(bounded)
 		}
 		if err == nil {

@@ -15,6 +15,8 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/home"
+	"belljar/app/screen"
+	"belljar/guest/wire"
 )
 
 // ErrMemoryLost is in the chain of a Boot's error when Config.Memory cannot be
@@ -24,6 +26,8 @@ var ErrMemoryLost = errors.New("the saved memory cannot be used")
 const (
 	savedFile    = "machine.json"
 	savedVersion = 1
+	// screenFile has the picture that saved.Screen names.
+	screenFile = "screen.bin"
 )
 
 // saved lies beside the back end's own files of a saved machine.
@@ -31,6 +35,7 @@ type saved struct {
 	Version  int      `json:"version"`
 	Secret   []byte   `json:"secret"`
 	Hardware hardware `json:"hardware"`
+	Screen   string   `json:"screen,omitempty"`
 }
 
 // hardware is what saved memory must find unchanged. The hypervisor's version
@@ -66,16 +71,24 @@ var processor = sync.OnceValue(func() string {
 	return fmt.Sprintf("%s, %.6x", cores[0].ModelName, sha256.Sum256(fmt.Append(nil, cores[0].Flags)))
 })
 
-// savedSecret checks that c.Memory suits the machine, and gives its stream's secret.
-func (c Config) savedSecret() ([]byte, error) {
-	var s saved
+// readSaved checks that c.Memory suits the machine.
+func (c Config) readSaved() (s saved, err error) {
 	if err := home.ReadJSON(filepath.Join(c.Memory, savedFile), savedVersion, &s); err != nil {
-		return nil, err
+		return s, err
 	}
 	if s.Hardware != c.hardware() {
-		return nil, fmt.Errorf("it was saved on %+v, not %+v", s.Hardware, c.hardware())
+		return s, fmt.Errorf("it was saved on %+v, not %+v", s.Hardware, c.hardware())
 	}
-	return s.Secret, nil
+	return s, nil
+}
+
+// keptScreen has no frames if they cannot be read, and the guest then sends its whole screen.
+func (c Config) keptScreen(s saved) screen.Kept {
+	path, kept := filepath.Join(c.Memory, screenFile), screen.Kept{Name: s.Screen}
+	if info, err := os.Stat(path); err == nil && info.Size() <= 5*wire.MaxScreenSide*wire.MaxScreenSide {
+		kept.Frames, _ = os.ReadFile(path)
+	}
+	return kept
 }
 
 // Fingerprint changes whenever a machine that boots now would differ from one

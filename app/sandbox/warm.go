@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"belljar/app/client"
@@ -194,28 +195,33 @@ func (m *Manager) wantTemplate(ctx context.Context, c machine.Config) <-chan str
 		return tried
 	}
 	st.wanted[key] = tried
-	m.work.Go(func() {
-		var err error
-		for needed() {
-			if err = m.makeTemplate(key, c); !errors.Is(err, errGaveWay) || !rest(st.life, stockGap) {
-				break
-			}
-		}
-		close(tried)
-		if err != nil && st.life.Err() == nil {
-			m.log.Warn("cannot make a template", "template", key, "error", err)
-			rest(st.life, templateRetry)
-		}
+	done := sync.OnceFunc(func() {
 		st.mu.Lock()
 		defer st.mu.Unlock()
 		delete(st.wanted, key)
 	})
+	announce := sync.OnceFunc(func() { close(tried) })
+	m.work.Go(func() {
+		defer done()
+		var err error
+		for needed() {
+			if err = m.makeTemplate(key, c, func() { announce(); done() }); !errors.Is(err, errGaveWay) || !rest(st.life, stockGap) {
+				break
+			}
+		}
+		announce()
+		if err != nil && st.life.Err() == nil {
+			m.log.Warn("cannot make a template", "template", key, "error", err)
+			rest(st.life, templateRetry)
+		}
+	})
 	return tried
 }
 
-func (m *Manager) makeTemplate(key string, c machine.Config) error {
+func (m *Manager) makeTemplate(key string, c machine.Config, ready func()) error {
 	m.stock.making <- struct{}{}
-	defer func() { <-m.stock.making }()
+	next := sync.OnceFunc(func() { <-m.stock.making })
+	defer next()
 	ctx, stop := context.WithCancelCause(m.stock.life)
 	defer stop(nil)
 	room, err := m.reserve(c, func() { stop(errGaveWay) })
@@ -224,11 +230,15 @@ func (m *Manager) makeTemplate(key string, c machine.Config) error {
 	}
 	defer room.Release()
 	began := time.Now()
-	if err := m.templates.Make(ctx, key, c); err != nil {
+	err = m.templates.Make(ctx, key, c, func() {
+		m.log.Info("made a template", "template", key, "after", time.Since(began).Round(time.Second))
+		m.templates.Prune(time.Now())
+		next()
+		ready()
+	})
+	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	m.log.Info("made a template", "template", key, "after", time.Since(began).Round(time.Second))
-	m.templates.Prune(time.Now())
 	return nil
 }
 

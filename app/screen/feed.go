@@ -17,6 +17,7 @@ const maxPatches = 1024
 // feed is one call of the screen protocol. The mirror's mu guards its state.
 type feed struct {
 	call            *guestlink.Call
+	start           image.Rectangle // the screen's bounds, if it goes on from a kept picture
 	asked, answered uint64
 	dirty           bool
 	err             error
@@ -81,7 +82,8 @@ func (m *Mirror) openFeed(ctx context.Context) (*feed, error) {
 	}
 	m.mu.Lock()
 	f := m.feed
-	alive := f != nil && f.err == nil
+	alive, kept := f != nil && f.err == nil, m.kept
+	m.kept = ""
 	m.mu.Unlock()
 	if alive {
 		return f, nil
@@ -90,7 +92,8 @@ func (m *Mirror) openFeed(ctx context.Context) (*feed, error) {
 	// The caller may give up on the opening, but the feed outlives the caller.
 	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	detach := context.AfterFunc(ctx, func() { end(context.Cause(ctx)) })
-	call, err := m.link.Begin(life, wire.OpScreen, nil, nil)
+	var goesOn bool
+	call, err := m.link.Begin(life, wire.OpScreen, wire.KeptScreen{Name: kept}, &goesOn)
 	detach()
 	if err != nil {
 		end(err)
@@ -100,6 +103,9 @@ func (m *Mirror) openFeed(ctx context.Context) (*feed, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.feed = f
+	if goesOn {
+		f.start = m.pixels.Rect
+	}
 	go func() {
 		err := call.Explain(m.receive(f, call))
 		end(err)
@@ -113,7 +119,7 @@ func (m *Mirror) openFeed(ctx context.Context) (*feed, error) {
 
 // receive applies what the guest sends, until that fails.
 func (m *Mirror) receive(f *feed, in io.Reader) error {
-	var u update
+	u := update{bounds: f.start}
 	for {
 		kind, err := u.read(in)
 		if err != nil {

@@ -26,6 +26,7 @@ type Mirror struct {
 
 	mu       sync.Mutex
 	feed     *feed
+	kept     string        // names the picture that the first feed may go on from
 	news     chan struct{} // closed and replaced whenever anything below changes
 	pixels   *image.RGBA
 	pointer  image.Point

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,7 +31,7 @@ import (
 const (
 	cardFile    = "template.json"
 	cardVersion = 1
-	// workDir holds the template that is being made, and its machine.
+	// workDir holds a folder for each template that is being made, with its machine.
 	workDir = "making"
 )
 
@@ -56,6 +57,8 @@ type Options struct {
 type Store struct {
 	Options
 	making atomic.Pointer[client.Template]
+	// replacing keeps a machine from getting one template's disk and another's memory.
+	replacing sync.RWMutex
 }
 
 // card describes a template. Its folder's time of change is that of its last use.
@@ -94,6 +97,8 @@ var ErrNoTemplate = errors.New("there is no sound template")
 // Restore starts a machine that has no disk yet from a template. One that fails is dropped.
 func (s *Store) Restore(ctx context.Context, c machine.Config, progress func(client.Progress)) (*machine.Machine, error) {
 	key, err := s.Key(ctx, c)
+	s.replacing.RLock()
+	defer s.replacing.RUnlock()
 	if err != nil || !s.Has(key) {
 		return nil, ErrNoTemplate
 	}
@@ -151,43 +156,6 @@ func stamps(dir string) (map[string]string, error) {
 	return files, err
 }
 
-// Make boots a machine like c at the lowest priority, and saves it. Only one call runs at a time.
-func (s *Store) Make(ctx context.Context, key string, c machine.Config) error {
-	about := client.Template{Image: c.Image.Name, CPUs: c.CPUs, MemoryMB: c.MemoryMB, DiskGB: c.DiskGB, Screen: c.Screen, UsedAt: time.Now().UTC()}
-	s.making.Store(&about)
-	defer s.making.Store(nil)
-	work := filepath.Join(s.Dir, workDir)
-	defer func() { _ = home.RemoveAll(work) }() // If it stays, the next start removes it.
-	saved := filepath.Join(work, "saved")
-	if err := cmp.Or(home.RemoveAll(work), os.MkdirAll(saved, 0o700)); err != nil {
-		return err
-	}
-	// On a busy host it gets almost no processor time, which is no hang.
-	m, err := s.Launcher.Boot(ctx, machine.Config{
-		Plan: c.Plan, ID: "template", Dir: filepath.Join(work, "machine"), Log: s.Log.With("template", key),
-		CPUs: c.CPUs, MemoryMB: c.MemoryMB, DiskGB: c.DiskGB, Screen: c.Screen, Disposable: true, Background: true,
-		BootTimeout: furnishTimeout, HangTimeout: furnishTimeout,
-	}, nil)
-	if err != nil {
-		return err
-	}
-	defer m.Kill()
-	if err := s.Furnish(ctx, key, m, c); err != nil {
-		return err
-	}
-	if _, err := m.Snapshot(ctx, saved); err != nil {
-		return err
-	}
-	files, err := stamps(saved)
-	if err == nil {
-		err = home.WriteJSON(filepath.Join(saved, cardFile), card{Version: cardVersion, Template: about, Files: files})
-	}
-	if err != nil {
-		return err
-	}
-	return home.Patiently(func() error { return os.Rename(saved, s.Folder(key)) })
-}
-
 // drop leaves the sandboxes that started from a template as they are: they have links to its files.
 func (s *Store) drop(key string, why any) {
 	s.Log.Info("dropping a template", "template", key, "reason", why)
@@ -205,6 +173,8 @@ type stored struct {
 
 // all has the most recently used first.
 func (s *Store) all() (all []stored) {
+	s.replacing.RLock()
+	defer s.replacing.RUnlock()
 	entries, err := os.ReadDir(s.Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.Log.Warn("cannot list the templates", "error", err)
@@ -239,7 +209,7 @@ func (s *Store) Prune(now time.Time) {
 	kept := map[client.Template]bool{}
 	for _, t := range s.all() {
 		kind := t.Template
-		kind.UsedAt = time.Time{}
+		kind.UsedAt, kind.Settled = time.Time{}, false
 		switch {
 		case t.broken != nil:
 			s.drop(t.key, t.broken)

@@ -25,7 +25,9 @@ type worker interface{ Work() time.Duration }
 
 // HandleScreen serves the screen protocol from what open returns.
 func HandleScreen(s *Server, open func(context.Context) (Screen, error)) {
-	Stream(s, wire.OpScreen, func(c *Call, _ struct{}) error {
+	keeper := &screenKeeper{open: open}
+	Stream(s, wire.OpKeepScreen, keeper.keep)
+	Stream(s, wire.OpScreen, func(c *Call, from wire.KeptScreen) error {
 		ctx, cancel := context.WithCancel(context.Background())
 		defer cancel()
 		requests := make(chan byte)
@@ -43,12 +45,12 @@ func HandleScreen(s *Server, open func(context.Context) (Screen, error)) {
 				}
 			}
 		}()
-		screen, err := open(ctx)
+		screen, wasKept, err := keeper.take(ctx, from.Name)
 		if err != nil {
 			return err
 		}
 		defer screen.Close()
-		if err := c.Answer(nil); err != nil {
+		if err := c.Answer(wasKept); err != nil {
 			return err
 		}
 		return feed(ctx, c, screen, requests)

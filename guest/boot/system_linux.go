@@ -20,12 +20,13 @@ var systemMounts = []mount{
 
 // sysctls keep the parts of the kernel that a desktop does not need away from the user.
 var sysctls = map[string]string{
-	"kernel/hostname":          "belljar",
-	"kernel/modprobe":          "\n", // Nothing loads a module by asking for what it does.
-	"kernel/io_uring_disabled": "1",
-	"kernel/kptr_restrict":     "2",
-	"fs/protected_hardlinks":   "1",
-	"fs/protected_symlinks":    "1",
+	"kernel/hostname":             "belljar",
+	"kernel/modprobe":             "\n", // Nothing loads a module by asking for what it does.
+	"kernel/io_uring_disabled":    "1",
+	"kernel/kptr_restrict":        "2",
+	"vm/compaction_proactiveness": "0", // Its look twice a second is much of an idle guest's work.
+	"fs/protected_hardlinks":      "1",
+	"fs/protected_symlinks":       "1",
 }
 
 var deviceLinks = map[string]string{

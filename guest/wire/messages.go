@@ -20,7 +20,7 @@ const (
 	OpConfigure    Op = "configure"     // Configure → nothing
 	OpReady        Op = "ready"         // Stage → nothing, once it is reached
 	OpShutdown     Op = "shutdown"      // nothing → nothing, then power goes off
-	OpScreen       Op = "screen"        // nothing → nothing, then the screen protocol
+	OpScreen       Op = "screen"        // KeptScreen → bool, then the screen protocol
 	OpInput        Op = "input"         // []Input → nothing
 	OpWindows      Op = "windows"       // nothing → []Window
 	OpWindow       Op = "window"        // WindowChange → nothing
