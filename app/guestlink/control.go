@@ -40,6 +40,12 @@ func (l *Link) SetEnv(ctx context.Context, env map[string]string) error {
 	return l.Configure(ctx, env)
 }
 
+// Forget has the next SetEnv and SetNetwork tell the guest all, whatever it was told before.
+func (l *Link) Forget() {
+	l.env.Store(nil)
+	l.network.Store(nil)
+}
+
 // Await returns once the guest has reached a stage of its start-up.
 func (l *Link) Await(ctx context.Context, stage wire.Stage) error {
 	return l.do(ctx, wire.OpReady, stage, nil, shortAnswer)

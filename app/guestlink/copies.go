@@ -18,8 +18,13 @@ func (l *Link) Scrub(ctx context.Context) error {
 }
 
 // Renew gives a restored guest a stream secret and random numbers of its own.
-func (l *Link) Renew(ctx context.Context) error {
-	renewal := wire.Renewal{Secret: []byte(rand.Text()), Entropy: make([]byte, 64)}
+func (l *Link) Renew(ctx context.Context) error { return l.renew(ctx, []byte(rand.Text())) }
+
+// Reseed is Renew, but keeps the secret.
+func (l *Link) Reseed(ctx context.Context) error { return l.renew(ctx, l.Secret()) }
+
+func (l *Link) renew(ctx context.Context, secret []byte) error {
+	renewal := wire.Renewal{Secret: secret, Entropy: make([]byte, 64)}
 	_, _ = rand.Read(renewal.Entropy)
 	if err := l.do(ctx, wire.OpRenew, renewal, nil, shortAnswer); err != nil {
 		return err

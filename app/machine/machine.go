@@ -46,6 +46,8 @@ type Machine struct {
 	forgets bool
 	// imported says that the guest is the user's own Windows, which restarts by itself.
 	imported bool
+	// mac is set for a macOS guest.
+	mac *mac
 
 	hardware hardware
 	restored bool
@@ -59,6 +61,9 @@ type Machine struct {
 func newMachine(vm hypervisor.Machine, secret []byte, c Config) *Machine {
 	m := &Machine{vm: vm, link: guestlink.New(vm.Dial, secret), log: c.Log, hardware: c.hardware(), done: make(chan struct{})}
 	m.forgets, m.imported, m.restored = c.Image.IsSupplied(), c.Image.IsImported(), c.Memory != ""
+	if c.Image.Mac != nil {
+		m.mac = &mac{rejoined: make(chan struct{}, 1)}
+	}
 	m.link.LimitCalls(cmp.Or(c.MaxCalls, guestlink.MaxCalls))
 	m.mirror = screen.NewMirror(m.link, c.Screen.Width, c.Screen.Height)
 	// The link and the machine end together, whichever is first.
@@ -101,7 +106,7 @@ func (m *Machine) join(ctx context.Context, c Config) error {
 		return err
 	}
 	if c.Memory != "" {
-		if err := m.link.Renew(ctx); err != nil {
+		if err := m.renew(ctx); err != nil {
 			return err
 		}
 	}

@@ -81,5 +81,6 @@ func (m *Machine) reconnect(broken <-chan struct{}) {
 		if broken, err = m.link.Connect(context.Background()); err != nil {
 			return
 		}
+		m.noteRejoined()
 	}
 }

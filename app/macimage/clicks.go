@@ -23,6 +23,9 @@ func missing(s wire.MacStatus) (lists []string) {
 	default:
 		lists = append(lists, "Accessibility")
 	}
+	if s.FilesRefused {
+		lists = append(lists, "Full Disk Access")
+	}
 	return lists
 }
 

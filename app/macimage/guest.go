@@ -3,10 +3,10 @@ package macimage
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -99,7 +99,7 @@ func (g *guest) status(ctx context.Context) (wire.MacStatus, error) {
 }
 
 func hasDesktop(s wire.MacStatus) bool     { return s.Desktop }
-func hasPermissions(s wire.MacStatus) bool { return s.Desktop && s.Screen && s.Input }
+func hasPermissions(s wire.MacStatus) bool { return s.Desktop && len(missing(s)) == 0 }
 
 // await outlasts a restart of the guest, which macOS may do by itself.
 func (g *guest) await(ctx context.Context, reached func(wire.MacStatus) bool) (wire.MacStatus, error) {
@@ -122,7 +122,6 @@ func (g *guest) await(ctx context.Context, reached func(wire.MacStatus) bool) (w
 // accountChecks are commands that the desktop user runs, and that must fail.
 // Tart's and Lume's images each have an account whose password is its name.
 var accountChecks = []struct{ command, means string }{
-	{"/usr/bin/id -Gn | /usr/bin/grep -Eqw 'admin|wheel'", "the desktop user is an administrator"},
 	{"/usr/bin/sudo -n /usr/bin/true", "the desktop user may use sudo"},
 	{"/usr/bin/dscl . -authonly admin admin", "the account admin still takes its public password"},
 	{"/usr/bin/dscl . -authonly lume lume", "the account lume still takes its public password"},
@@ -130,14 +129,41 @@ var accountChecks = []struct{ command, means string }{
 
 // checkAccounts tries what a hijacked agent would.
 func (g *guest) checkAccounts(ctx context.Context) error {
+	unsafe := func(means string) error {
+		return fault.New(fault.Unsupported, "The image is not safe to use: %s.", means).WithHint("Choose another image, or install macOS from Apple.")
+	}
+	said, err := g.run(ctx, "/usr/bin/id -un && /usr/bin/id -Gn "+wire.MacUser)
+	if err != nil {
+		return err
+	}
+	switch user, groups, _ := strings.Cut(said, "\n"); {
+	case user != wire.MacUser:
+		return unsafe("commands do not run as the desktop user")
+	case slices.ContainsFunc(strings.Fields(groups), func(group string) bool { return group == "admin" || group == "wheel" }):
+		return unsafe("the desktop user is an administrator")
+	}
 	for _, check := range accountChecks {
-		exit, err := g.Guest().Exec(ctx, wire.Exec{Command: check.command, MaxOutput: 1 << 10}, io.Discard, io.Discard)
+		// The shell prints the status, so a check that never ran is not taken for a refusal.
+		said, err := g.run(ctx, check.command+" >/dev/null 2>&1; echo $?")
 		if err != nil {
 			return err
 		}
-		if exit.Code == 0 {
-			return fault.New(fault.Unsupported, "The image is not safe to use: %s.", check.means).WithHint("Choose another image, or install macOS from Apple.")
+		switch status, err := strconv.Atoi(said); {
+		case err != nil, status == 126, status == 127:
+			return fault.New(fault.GuestFailed, "macOS could not run `%s`, which checks the accounts.", check.command)
+		case status == 0:
+			return unsafe(check.means)
 		}
 	}
 	return nil
+}
+
+// run returns what a command of the desktop user's prints, and fails if the command does.
+func (g *guest) run(ctx context.Context, command string) (string, error) {
+	var said, complaint strings.Builder
+	exit, err := g.Guest().Exec(ctx, wire.Exec{Command: command, MaxOutput: 4 << 10}, &said, &complaint)
+	if err == nil && exit.Code != 0 {
+		err = fault.New(fault.GuestFailed, "A command of the desktop user's ended with status %d: %.200q.", exit.Code, strings.TrimSpace(complaint.String()))
+	}
+	return strings.TrimSpace(said.String()), err
 }

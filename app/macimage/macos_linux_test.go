@@ -17,7 +17,6 @@ import (
 
 	"howett.net/plist"
 
-	"belljar/guest/agent"
 	"belljar/guest/wire"
 	"belljar/hypervisor"
 	"belljar/vzmac/description"
@@ -31,6 +30,8 @@ const (
 	quirksFile   = "state/quirks"
 	accountsFile = "state/accounts"
 	passwordFile = "state/password"
+	// loginFile names the user who is logged in at boot.
+	loginFile = "state/login"
 	// clickedFile holds the program that the user has switched on.
 	clickedFile = "state/clicked"
 	taskFile    = "Users/user/task"
@@ -118,6 +119,7 @@ type macOS struct {
 	mu              sync.Mutex
 	volume          volume
 	loggedIn, asked bool
+	booted          *booted
 }
 
 func (m *macOS) become(state helper.State) error {
@@ -142,7 +144,7 @@ func (m *macOS) Start() (err error) {
 	if m.volume, err = load(m.disk); err != nil {
 		return err
 	}
-	m.loggedIn = m.volume.text(passwordFile) != "" && m.launches("LaunchAgents", wire.MacRoleDesktop)
+	m.loggedIn = m.volume.text(loginFile) == wire.MacUser && m.launches("LaunchAgents", wire.MacRoleDesktop)
 	if _, known := m.volume[tccFile]; m.loggedIn && !known {
 		columns := "service, client, client_type, auth_value, auth_reason, auth_version, csreq, flags DEFAULT 0"
 		if m.has("new-format") {
@@ -185,72 +187,22 @@ func (m *macOS) permits(service string) bool {
 		"SELECT auth_value FROM access WHERE service = 'kTCCService%s' AND client = '%s' AND csreq = X'%x'", service, wire.MacBundleID, requirement(m.program()))) == "2"
 }
 
-func (m *macOS) Connect(uint32) (io.ReadWriteCloser, error) {
+func (m *macOS) Connect(port uint32) (io.ReadWriteCloser, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !m.launches("LaunchDaemons", wire.MacRoleDaemon) || m.has("silent") {
+	if port != wire.SocketPort || !m.launches("LaunchDaemons", wire.MacRoleDaemon) || m.has("silent") {
 		return nil, errors.New("nothing listens")
 	}
+	if m.booted == nil {
+		m.booted = m.startAgent()
+	}
 	near, far := net.Pipe()
-	go func() { _ = m.agent().ServeIntroduced(far) }()
+	m.booted.stream = far
+	go func(b *booted) { _ = b.server.ServeIntroduced(far) }(m.booted)
 	return near, nil
 }
 
-// answer handles a call under the machine's lock.
-func answer[A any](m *macOS, s *agent.Server, op wire.Op, handle func(A) any) {
-	agent.Query(s, op, func(_ context.Context, args A) (any, error) {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		return handle(args), nil
-	})
-}
-
-func (m *macOS) agent() *agent.Server {
-	s := agent.NewServer()
-	for _, op := range []wire.Op{wire.OpConfigure, wire.OpReady, wire.OpNetwork} {
-		answer(m, s, op, func(any) any { return nil })
-	}
-	answer(m, s, wire.OpMacAsk, func(any) any { m.asked = true; return nil })
-	answer(m, s, wire.OpShutdown, func(any) any { return errors.Join(m.volume.save(m.disk), m.Stop()) })
-	answer(m, s, wire.OpMacStatus, func(any) any {
-		return wire.MacStatus{
-			OSVersion: m.volume.text(versionFile), Desktop: m.loggedIn,
-			Screen: m.loggedIn && m.permits("ScreenCapture"), Input: m.loggedIn && m.permits("Accessibility") && m.permits("PostEvent"),
-		}
-	})
-	answer(m, s, wire.OpMacProvision, func(p wire.MacProvision) any {
-		if m.volume.put(passwordFile, p.AdminPassword); !m.has("keeps-accounts") {
-			m.volume.put(accountsFile, "")
-		}
-		return nil
-	})
-	agent.Stream(s, wire.OpExec, func(c *agent.Call, e wire.Exec) error {
-		return errors.Join(c.Answer(nil), wire.WriteFrame(c, wire.FrameExit, fmt.Appendf(nil, `{"code":%d}`, m.run(e.Command))))
-	})
-	agent.Stream(s, wire.OpScreen, func(c *agent.Call, _ any) error {
-		err, frames := c.Answer(nil), wire.AppendScreenFrame(nil, wire.FrameScreenSize, wire.Box{Width: 1280, Height: 800}, nil)
-		for ; err == nil; frames = nil {
-			if _, err = c.Read(make([]byte, 1)); err == nil {
-				_, err = c.Write(wire.AppendScreenFrame(frames, wire.FrameSynced, wire.Box{}, nil))
-			}
-		}
-		return err
-	})
-	return s
-}
-
-func (m *macOS) run(command string) (status int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	account := m.volume.text(accountsFile)
-	switch {
-	case command == "a task":
-		m.volume.put(taskFile, "")
-		_ = m.volume.save(m.disk)
-	case strings.HasSuffix(command, "-authonly "+account+" "+account):
-	case strings.Contains(command, "id -Gn") && m.has("makes-admins"):
-	default:
-		return 1
-	}
-	return 0
-}
+// A restored guest is as one that has booted, which is enough to show what the host does.
+func (*macOS) CheckSaving() error     { return nil }
+func (*macOS) Save(path string) error { return os.WriteFile(path, nil, 0o600) }
+func (m *macOS) Restore(string) error { return errors.Join(m.Start(), m.Pause()) }

@@ -17,7 +17,7 @@ const (
 		"outside any sandbox, and a crafted disk could attack this Mac. Go ahead only if you trust whoever published %s."
 	accountsNotice = "The image's own accounts are disabled, as their passwords are public."
 	licenceNotice  = "Your use of macOS is subject to Apple's licence, which allows two virtual copies on a Mac, for certain purposes only: https://www.apple.com/legal/sla/"
-	grantsNotice   = "Inside the guest, and only there, Belljar's agent gets the permissions Screen Recording and Accessibility."
+	grantsNotice   = "Inside the guest, and only there, Belljar's agent gets the permissions Screen Recording, Accessibility and Full Disk Access."
 )
 
 // consent fails with the notice unless it has been accepted.

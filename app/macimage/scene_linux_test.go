@@ -39,8 +39,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// scene is the real daemon, back end and helper, on stand-ins for a Mac's
-// programs, for Apple's framework and for the guest.
+// scene is the real daemon, back end, helper and agent, on stand-ins for a Mac's
+// programs, for Apple's framework and for macOS in the guest.
 type scene struct {
 	*testing.T
 	host         *host
@@ -60,7 +60,7 @@ func newScene(t *testing.T) *scene {
 		require.NoError(t, os.Symlink(self, s.path(name)))
 	}
 	s.write("agent", "the first agent")
-	for key, value := range map[string]string{"secrets.store": "file", "capacity.memory_mb": "16384", "capacity.disk_percent": "0", "limits.macos_step_s": "30"} {
+	for key, value := range map[string]string{"secrets.store": "file", "capacity.memory_mb": "16384", "capacity.disk_percent": "0", "limits.macos_step_s": "30", "limits.macos_clicks_s": "60"} {
 		s.set(key, value)
 	}
 

@@ -186,6 +186,8 @@ func TestAnImageThatIsUnfitIsNeverStored(t *testing.T) {
 		{freshVolume("15.1", "keeps-accounts", "admin"), "admin still takes its public password"},
 		{freshVolume("15.1", "keeps-accounts", "lume"), "lume still takes its public password"},
 		{freshVolume("15.1", "makes-admins", "admin"), "is an administrator"},
+		{freshVolume("15.1", "breaks-launchctl", "admin"), "ended with status 1"},
+		{freshVolume("15.1", "lacks-dscl", "admin"), "could not run `/usr/bin/dscl"},
 		{linked("Applications"), "/Applications is not a folder"},
 		{linked("Library/LaunchAgents"), "/Library/LaunchAgents is not a folder"},
 	} {
@@ -282,6 +284,7 @@ func TestANewAgentGoesIntoTheCleanBaseAndNeverIntoAUsedDisk(t *testing.T) {
 func TestWhereGrantsDoNotHoldTheUserIsShownWhatToClick(t *testing.T) {
 	for _, c := range []struct{ ipsw, shown, notShown string }{
 		{"15.1.0 ignores-ScreenCapture", "Screen & System Audio Recording", "Accessibility"},
+		{"15.1.0 ignores-SystemPolicyAllFiles", "Full Disk Access", "Accessibility"},
 		{"27.0 new-format", "Device Control and Data Access", "Accessibility"},
 	} {
 		s := newScene(t)

@@ -42,6 +42,12 @@ func (g *Guard) booted(ctx context.Context, m *machine.Machine) error {
 	if err := g.tell(ctx, b); err != nil {
 		return err
 	}
+	m.CheckTrust(ctx)
+	go func() {
+		for m.AwaitRejoin() {
+			g.catchUp(ctx)
+		}
+	}()
 	go g.watchProtected(ctx, b.link)
 	b.link.HandleDials(func() int { return settings.Connections.In(g.keeper.Settings.Latest()) }, func(ctx context.Context, to wire.Dial, conn *wire.Tunnel) {
 		b.gate.Serve(ctx, to, conn)

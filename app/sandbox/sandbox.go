@@ -130,6 +130,9 @@ func (s *Sandbox) view() client.Sandbox {
 	if v.Remember = g.Browser.Holder == r.ID; g.Browser.Warning != "" {
 		v.Warnings = append(v.Warnings, g.Browser.Warning)
 	}
+	if s.run != nil {
+		v.Warnings = append(v.Warnings, s.run.machine.Warnings()...)
+	}
 	maps.Copy(v.Labels, r.Labels)
 	if s.run != nil {
 		v.Suspended, v.Started = s.run.suspended, s.run.started

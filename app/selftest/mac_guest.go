@@ -27,6 +27,8 @@ type macGuest struct {
 	link     *guestlink.Link
 	look     func(context.Context, screen.Options) (screen.Shot, error)
 	patience time.Duration
+	// ca stands for the gate's certificate.
+	ca []byte
 }
 
 // run returns all that a command prints, and fails if the command does.
@@ -114,7 +116,7 @@ func (g macGuest) typesText(ctx context.Context) (string, error) {
 	const text, command = "Łódź 京都 🙂", 0xffeb
 	sip, sipErr := g.run(ctx, "csrutil status", false)
 	status, statusErr := g.link.MacStatus(ctx)
-	seen := fmt.Sprintf("May capture: %t. May send input: %t. %s", status.Screen, status.Input, sip)
+	seen := fmt.Sprintf("May capture: %t. May send input: %t. Has Full Disk Access: %t. %s", status.Screen, status.Input, !status.FilesRefused, sip)
 	if err := errors.Join(sipErr, statusErr); err != nil {
 		return seen, err
 	}
@@ -172,7 +174,7 @@ func (g macGuest) usesProxy(ctx context.Context) (string, error) {
 		}
 		_, _ = io.WriteString(conn, "HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nThe proxy works.\n")
 	})
-	if err := g.link.SetNetwork(ctx, wire.Network{}); err != nil {
+	if err := g.link.SetNetwork(ctx, wire.Network{CA: g.ca}); err != nil {
 		return "", err
 	}
 	seen, err := g.run(ctx, "scutil --proxy; scutil --nwi; env -i open -a Safari http://"+proxiedName+"/", false)
@@ -183,8 +185,22 @@ func (g macGuest) usesProxy(ctx context.Context) (string, error) {
 	case <-asked:
 		return seen, nil
 	case <-time.After(g.patience):
-		return seen, errors.New("Safari did not ask for the page")
+		return seen, errors.New("Safari did not ask for the page; it may want an interface, and Belljar makes none, not even a utun")
 	}
+}
+
+// trustsGate follows usesProxy, which offers the certificate.
+func (g macGuest) trustsGate(ctx context.Context) (string, error) {
+	status, err := g.link.MacStatus(ctx)
+	if err != nil {
+		return "", err
+	}
+	seen, err := g.run(ctx, "security verify-cert -L -l -c "+wire.MacGateFile, false)
+	return strings.TrimSpace(status.GateRefusal + " " + seen), err
+}
+
+func (g macGuest) opensOwnFolders(ctx context.Context) (string, error) {
+	return g.run(ctx, "ls ~/Downloads ~/Documents ~/Desktop", false)
 }
 
 func (g macGuest) outlastsReboot(ctx context.Context) (string, error) {

@@ -13,9 +13,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"belljar/app/gate"
 	"belljar/app/guestlink/guesttest"
 	"belljar/app/image"
 	"belljar/app/screen"
+	"belljar/guest/network"
 	"belljar/guest/wire"
 	"belljar/hypervisor/conformance"
 	"belljar/hypervisor/qemu"
@@ -30,6 +32,7 @@ type pretendMac struct {
 	typed        string
 	boots, frame int
 	clock        time.Time
+	toldOfGate   bool
 }
 
 func (p *pretendMac) either(good, bad string) string {
@@ -48,10 +51,20 @@ func (p *pretendMac) serve(c guesttest.Call) {
 		_ = wire.Decode(c.Request.Args, &exec)
 		c.Answer(nil)
 		_ = wire.WriteFrame(c, wire.FrameData, []byte(p.run(exec.Command)))
-		exit, _ := json.Marshal(wire.Exit{})
+		var refused wire.Exit
+		if strings.HasPrefix(exec.Command, "ls ") || strings.HasPrefix(exec.Command, "security ") {
+			refused.Code = len(p.either("", "x"))
+		}
+		exit, _ := json.Marshal(refused)
 		_ = wire.WriteFrame(c, wire.FrameExit, exit)
 	case wire.OpMacStatus:
 		c.Answer(wire.MacStatus{Screen: true, Input: true})
+	case wire.OpNetwork:
+		var config wire.Network
+		_ = wire.Decode(c.Request.Args, &config)
+		_, err := network.Bundle(nil, config)
+		p.toldOfGate = err == nil
+		c.Answer(nil)
 	case wire.OpWindows:
 		c.Answer(p.windows)
 	case wire.OpInput:
@@ -91,16 +104,18 @@ func (p *pretendMac) run(command string) string {
 }
 
 func TestEachTrialOfAMacGuestTellsGoodFromBad(t *testing.T) {
+	authority, err := gate.OpenAuthority(t.TempDir())
+	require.NoError(t, err)
 	for _, works := range []bool{true, false} {
 		p := &pretendMac{works: works}
-		g := macGuest{link: guesttest.Connect(t, p.serve), patience: 200 * time.Millisecond}
+		g := macGuest{link: guesttest.Connect(t, p.serve), patience: 200 * time.Millisecond, ca: authority.PEM()}
 		g.look = func(context.Context, screen.Options) (screen.Shot, error) {
 			p.mu.Lock()
 			defer p.mu.Unlock()
 			return screen.Shot{Data: []byte{byte(p.frame)}}, nil
 		}
 		for i, trial := range []func(context.Context) (string, error){
-			g.hasNoAdapter, g.agentIsRoots, g.reachesDesktop, g.drawsWindow, g.typesText, g.staysUnprompted, g.outlastsReboot,
+			g.hasNoAdapter, g.agentIsRoots, g.reachesDesktop, g.drawsWindow, g.typesText, g.staysUnprompted, g.outlastsReboot, g.opensOwnFolders, g.trustsGate,
 		} {
 			_, err := trial(t.Context())
 			assert.Equal(t, works, err == nil, "trial %d: %v", i, err)
@@ -108,6 +123,7 @@ func TestEachTrialOfAMacGuestTellsGoodFromBad(t *testing.T) {
 		assert.WithinDuration(t, time.Now(), p.clock, time.Minute, "the clock is put back")
 		_, err := g.usesProxy(t.Context())
 		assert.ErrorContains(t, err, "Safari did not ask")
+		assert.True(t, p.toldOfGate, "the agent starts no proxy without a certificate")
 	}
 }
 

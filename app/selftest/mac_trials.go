@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"belljar/app/gate"
 	"belljar/app/image"
 	"belljar/app/machine"
 	"belljar/app/macimage/applelz4"
@@ -32,6 +33,8 @@ const (
 	macTypesCase   = "reads back text typed into macOS's TextEdit"
 	macPromptCase  = "captures macOS 40 days on without a prompt"
 	macProxyCase   = "serves a page to macOS's Safari"
+	macTrustCase   = "has macOS's keychain trust the gate"
+	macFoldersCase = "opens the user's Downloads, Documents and Desktop in macOS"
 	macSavesCase   = "saves and restores macOS"
 	macRebootsCase = "reaches macOS again after its reboot"
 	ofPulled       = ", pulled"
@@ -49,7 +52,9 @@ var guestTrials = []struct {
 	{macDesktopCase, macGuest.reachesDesktop},
 	{macDrawsCase, macGuest.drawsWindow},
 	{macTypesCase, macGuest.typesText},
+	{macFoldersCase, macGuest.opensOwnFolders},
 	{macProxyCase, macGuest.usesProxy},
+	{macTrustCase, macGuest.trustsGate},
 	{macPromptCase, macGuest.staysUnprompted},
 }
 
@@ -76,11 +81,12 @@ func (t tester) macTrials(ctx context.Context, b hypervisor.Backend) []Case {
 func (t tester) macGuestTrials(ctx context.Context, b hypervisor.Backend, img *image.Image, suffix string, absent untried) (cases []Case) {
 	var m *machine.Machine
 	var config machine.Config
+	var authority *gate.Authority
 	boot := func(ctx context.Context) (err error) {
 		m, err = t.launcher.Boot(ctx, config, nil)
 		return err
 	}
-	guest := func() macGuest { return macGuest{m.Guest(), m.Screen().Screenshot, guestPatience} }
+	guest := func() macGuest { return macGuest{m.Guest(), m.Screen().Screenshot, guestPatience, authority.PEM()} }
 	try := func(name string, trial func(macGuest, context.Context) (string, error)) {
 		cases = append(cases, t.try(ctx, b.Name(), name+suffix, func(ctx context.Context) (string, error) {
 			if m == nil {
@@ -96,6 +102,9 @@ func (t tester) macGuestTrials(ctx context.Context, b hypervisor.Backend, img *i
 		absent = "macOS does not run"
 		plan, err := t.launcher.Plan(ctx, machine.PlanRequest{Runtime: b.Name(), Image: img.Name, Digest: img.Digest}, nil)
 		if err != nil {
+			return "", err
+		}
+		if authority, err = gate.OpenAuthority(t.dir); err != nil {
 			return "", err
 		}
 		config = small(plan, filepath.Join(t.dir, fmt.Sprint("macos-", suffix != "")))

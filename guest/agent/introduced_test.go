@@ -3,6 +3,7 @@ package agent
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"testing"
 	"time"
@@ -23,5 +24,42 @@ func TestTheFirstLineSetsTheSecret(t *testing.T) {
 			t.Errorf("with the secret %q: %v", secret, err)
 		}
 		_ = host.Close()
+	}
+}
+
+func TestOnlyAGreetedStreamEndsTheOneBeforeIt(t *testing.T) {
+	s := NewServer()
+	dial := func() (host net.Conn, ended chan error) {
+		host, guest := net.Pipe()
+		t.Cleanup(func() { _ = host.Close() })
+		ended = make(chan error, 1)
+		go func() { ended <- s.ServeIntroduced(guest) }()
+		return host, ended
+	}
+	greet := func() (ping func() error, ended chan error) {
+		host, ended := dial()
+		_, _ = io.WriteString(host, `{"secret":"c2VjcmV0"}`+"\n")
+		conn, err := wire.Greet(host, []byte("secret"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		session, _ := wire.Multiplex(conn, true)
+		return func() error { _, err := session.Ping(); return err }, ended
+	}
+	ping, ended := greet()
+	late, dropped := dial()
+	_ = late.Close()
+	<-dropped
+	if err := ping(); err != nil {
+		t.Fatalf("a stream that was given up ended the session: %v", err)
+	}
+	ping, _ = greet()
+	select {
+	case <-ended:
+	case <-time.After(10 * time.Second):
+		t.Error("the session from before the restore goes on")
+	}
+	if err := ping(); err != nil {
+		t.Error(err)
 	}
 }

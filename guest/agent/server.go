@@ -27,6 +27,8 @@ type Server struct {
 	handlers map[wire.Op]func(*Call, []byte) error
 	current  atomic.Pointer[yamux.Session]
 	secret   atomic.Pointer[[]byte]
+	// introduced is the latest stream that ServeIntroduced has greeted.
+	introduced atomic.Pointer[io.ReadWriteCloser]
 	// Disconnected, if set, runs after each session.
 	Disconnected func()
 }

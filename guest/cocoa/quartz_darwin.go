@@ -119,13 +119,14 @@ func (quartz) PostKey(e macos.KeyEvent) {
 }
 
 func (quartz) WindowList() []byte {
-	const allButTheDesktop, xml = 1 << 4, 100
+	// In XML, one control character in a title would spoil the whole list.
+	const allButTheDesktop, binary = 1 << 4, 200
 	list := cg.CGWindowListCopyWindowInfo(allButTheDesktop, 0)
 	if list == 0 {
 		return nil
 	}
 	defer release(list)
-	data := cf.CFPropertyListCreateData(0, list, xml, 0, 0)
+	data := cf.CFPropertyListCreateData(0, list, binary, 0, 0)
 	defer release(data)
 	return bytesOf(data)
 }

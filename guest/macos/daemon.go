@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,8 @@ const (
 	// desktopPatience bounds the daemon's own short questions. The user can halt the desktop role.
 	desktopPatience = 10 * time.Second
 	maxShortAnswer  = 4096
+	// guardedFile can be read only with Full Disk Access. Trying lists the agent in the settings, and never prompts.
+	guardedFile = "/Library/Application Support/com.apple.TCC/TCC.db"
 )
 
 var errNoDesktop = wire.Errorf(wire.NotReady, "The sandbox's desktop is not available: macOS has not logged its user in.")
@@ -28,7 +31,8 @@ type Daemon struct {
 	// Root is the top of the file system.
 	Root string
 
-	desktop atomic.Pointer[yamux.Session]
+	desktop     atomic.Pointer[yamux.Session]
+	gateRefusal atomic.Value // a string
 }
 
 // Handle adds the calls of set-up, and those that go to the desktop, to a server.
@@ -109,6 +113,9 @@ func (d *Daemon) status(ctx context.Context, _ struct{}) (status wire.MacStatus,
 	if err := d.askBriefly(ctx, wire.OpMacStatus, nil, &status); err != nil && !errors.Is(err, errNoDesktop) {
 		return status, err
 	}
+	_, err = d.Run(ctx, "", "/usr/bin/head", "-c", "1", guardedFile)
+	status.FilesRefused = err != nil && strings.Contains(err.Error(), "Operation not permitted")
+	status.GateRefusal, _ = d.gateRefusal.Load().(string)
 	status.OSVersion, err = d.Run(ctx, "", swVers, "-productVersion")
 	return status, err
 }

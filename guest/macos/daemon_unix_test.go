@@ -24,7 +24,7 @@ func TestProvisioningAPulledImage(t *testing.T) {
 	users, passwords := "root 0\nnobody -2\n_mbsetupuser 248\nadmin   501\n", map[string]string{}
 	s.program = func(stdin string, argv []string) (string, error) {
 		if argv[1] == "-addUser" {
-			users, passwords[argv[2]] = users+argv[2]+" "+argv[4]+"\n", strings.TrimSpace(stdin)
+			users, passwords[argv[2]] = users+argv[2]+" "+argv[4]+"\n", stdin
 		}
 		return users, nil
 	}
@@ -82,5 +82,8 @@ func TestProgramsAreToldOfTheGate(t *testing.T) {
 	if err != nil || env["MINE"] != "1" || env["https_proxy"] != "http://127.0.0.1:4000" || !bytes.Contains(bundle, ca) ||
 		!strings.Contains(settings, "HTTPSPort # 4000\n") || !strings.Contains(s.take(), "add-trusted-cert") {
 		t.Errorf("%v, %s, %v", env, settings, err)
+	}
+	if status, err := s.MacStatus(t.Context()); err != nil || status.GateRefusal != "refused" {
+		t.Errorf("the host is not told of the keychain's refusal: %+v, %v", status, err)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"maps"
 	"net/netip"
 	"os"
@@ -42,7 +41,7 @@ type Gate struct {
 
 	mu           sync.Mutex
 	own, sandbox map[string]string
-	trusted      []byte
+	offered      []byte
 }
 
 // SetSandboxEnv replaces the sandbox's variables, which win over the gate's.
@@ -65,7 +64,7 @@ func (g *Gate) Announce(ctx context.Context, proxy netip.AddrPort, config wire.N
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	dir := filepath.Join(g.Daemon.Root, wire.MacRunDir)
-	bundleFile, caFile := filepath.Join(dir, "authorities.pem"), filepath.Join(dir, "gate.pem")
+	bundleFile, caFile := filepath.Join(dir, "authorities.pem"), filepath.Join(g.Daemon.Root, wire.MacGateFile)
 	system, _ := os.ReadFile(filepath.Join(g.Daemon.Root, "/etc/ssl/cert.pem")) // The host's authorities will do alone.
 	bundle, err := network.Bundle(system, config)
 	if err != nil {
@@ -87,15 +86,18 @@ func (g *Gate) Announce(ctx context.Context, proxy netip.AddrPort, config wire.N
 }
 
 // trust is for Safari and other apps that go by the keychain. If macOS refuses, they
-// warn about the sites that the gate opens, and the sandbox is otherwise whole.
+// warn about the sites that the gate opens, and the sandbox is otherwise whole. The
+// daemon's status tells the host.
 func (g *Gate) trust(ctx context.Context, ca []byte, file string) {
-	if bytes.Equal(g.trusted, ca) {
+	if bytes.Equal(g.offered, ca) {
 		return
 	}
-	g.trusted = ca
+	g.offered = ca
 	ctx, cancel := context.WithTimeout(ctx, keychainPatience)
 	defer cancel()
+	var refusal string
 	if _, err := g.Daemon.Run(ctx, "", "/usr/bin/security", "add-trusted-cert", "-d", "-r", "trustRoot", "-k", "/Library/Keychains/System.keychain", file); err != nil {
-		log.Printf("the keychain does not trust the gate: %v", err)
+		refusal = fmt.Sprintf("%.300v", err)
 	}
+	g.Daemon.gateRefusal.Store(refusal)
 }

@@ -114,7 +114,7 @@ func (p *provisioner) people() (names []string) {
 
 // addAccount keeps the password off the command line, which every user can read.
 func (p *provisioner) addAccount(name string, id int, password string, options ...string) {
-	p.feed(password+"\n", append([]string{
+	p.feed(password, append([]string{
 		"/usr/sbin/sysadminctl", "-addUser", name, "-UID", strconv.Itoa(id), "-GID", strconv.Itoa(wire.MacGID), "-home", "/Users/" + name, "-password", "-",
 	}, options...)...)
 	// sysadminctl's status is 0 even when it fails.

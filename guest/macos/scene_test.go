@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"howett.net/plist"
+
 	"belljar/app/fault"
 	"belljar/app/guestlink"
 	"belljar/guest/agent"
@@ -62,13 +64,20 @@ func (m *fakeMac) Permissions() Permissions { return m.granted }
 func (m *fakeMac) AskPermissions()          { m.note("ask") }
 func (*fakeMac) Screen() Geometry           { return Geometry{40, 20, Point{20, 10}} }
 func (*fakeMac) Pointer() Point             { return Point{3.5, 2} }
-func (*fakeMac) WindowList() []byte         { return []byte(windowList) }
 func (m *fakeMac) Clipboard() []byte        { return m.clipboard }
 func (m *fakeMac) Move(p Point) bool        { return m.note("move %v", p) }
 func (m *fakeMac) Resize(p Point) bool      { return m.note("resize %v", p) }
 func (m *fakeMac) SetMinimized(b bool) bool { return m.note("minimized %v", b) }
 func (m *fakeMac) Raise() bool              { return m.note("raise") }
 func (*fakeMac) Close() bool                { return false }
+
+func (*fakeMac) WindowList() []byte {
+	var list []map[string]any
+	_, _ = plist.Unmarshal([]byte(windowList), &list)
+	list[0]["kCGWindowName"] = "\x1b[2J"
+	data, _ := plist.Marshal(list, plist.BinaryFormat)
+	return data
+}
 
 func (m *fakeMac) SetClipboard(text []byte) bool {
 	m.clipboard = text

@@ -25,7 +25,7 @@ type Quartz interface {
 	PostScroll(left, up int32, flags Flags)
 	PostKey(KeyEvent)
 
-	// WindowList is CGWindowListCopyWindowInfo, front to back, as a property list.
+	// WindowList is CGWindowListCopyWindowInfo, front to back, as a binary property list.
 	WindowList() []byte
 	// WithWindow reports whether an app lists a window, and if so calls use with it.
 	WithWindow(pid int32, id uint32, use func(Window)) bool

@@ -55,4 +55,9 @@ type MacStatus struct {
 	// when it started.
 	Screen bool `json:"screen"`
 	Input  bool `json:"input"`
+	// FilesRefused says that the agent lacks Full Disk Access, without which macOS
+	// keeps it and its commands out of the user's Downloads, Documents and Desktop.
+	FilesRefused bool `json:"files_refused,omitempty"`
+	// GateRefusal is what the keychain said, if it would not trust the gate's CA.
+	GateRefusal string `json:"gate_refusal,omitempty"`
 }

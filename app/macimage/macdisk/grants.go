@@ -21,7 +21,8 @@ const (
 	grantColumns    = "service, client, client_type, auth_value, auth_reason, auth_version, csreq"
 )
 
-var services = []string{"kTCCServiceScreenCapture", "kTCCServiceAccessibility", "kTCCServicePostEvent"}
+// services ends with Full Disk Access, which covers the user's Downloads, Documents and Desktop.
+var services = []string{"kTCCServiceScreenCapture", "kTCCServiceAccessibility", "kTCCServicePostEvent", "kTCCServiceSystemPolicyAllFiles"}
 
 // Grant gives the app its privacy permissions, on a disk whose user has logged
 // in once. The formats are private, so it may not take: refused says why, and the

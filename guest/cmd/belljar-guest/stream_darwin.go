@@ -65,10 +65,9 @@ func acceptHost(listener int) (*os.File, error) {
 	return os.NewFile(uintptr(fd), "stream"), nil
 }
 
-// serveHost closes each stream when another arrives, as a restored guest may
-// never be told that the last has gone.
+// serveHost goes on accepting, as the host dials again after a restore.
 func serveHost(server *agent.Server, listener int) error {
-	for last := (*os.File)(nil); ; {
+	for {
 		stream, err := acceptHost(listener)
 		switch {
 		case errors.Is(err, unix.EBADF):
@@ -77,8 +76,6 @@ func serveHost(server *agent.Server, listener int) error {
 			log.Print(err)
 			time.Sleep(retryPause)
 		default:
-			_ = last.Close() // It may be nil, or closed.
-			last = stream
 			go func() { _ = server.ServeIntroduced(stream) }() // The host dials again.
 		}
 	}
