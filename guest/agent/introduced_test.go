@@ -29,14 +29,17 @@ func TestTheFirstLineSetsTheSecret(t *testing.T) {
 
 func TestOnlyAGreetedStreamEndsTheOneBeforeIt(t *testing.T) {
 	s := NewServer()
-	dial := func() (host net.Conn, ended chan error) {
+	dial := func() (host net.Conn, ended chan struct{}) {
 		host, guest := net.Pipe()
 		t.Cleanup(func() { _ = host.Close() })
-		ended = make(chan error, 1)
-		go func() { ended <- s.ServeIntroduced(guest) }()
+		ended = make(chan struct{})
+		go func() {
+			defer close(ended)
+			_ = s.ServeIntroduced(guest)
+		}()
 		return host, ended
 	}
-	greet := func() (ping func() error, ended chan error) {
+	greet := func() (ping func() error, ended chan struct{}) {
 		host, ended := dial()
 		_, _ = io.WriteString(host, `{"secret":"c2VjcmV0"}`+"\n")
 		conn, err := wire.Greet(host, []byte("secret"))
