@@ -28,7 +28,7 @@ const (
 	VendorGemini Vendor = "gemini"
 )
 
-// HeaderFailure, on the answer of a vendor's route, is the reason why the first
+// HeaderFailure is, on the answer of a vendor's route, the reason why the first
 // call that failed did so, percent-encoded.
 const HeaderFailure = "Belljar-Failure"
 

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	recordFile    = "sandbox.json"
+	recordFile = "sandbox.json"
 	// recordVersion 2 has all the fields of 1. It keeps out a release that would
 	// overlook a disk which lies over a template's, and boot an empty one.
 	recordVersion = 2
