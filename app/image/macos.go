@@ -37,7 +37,7 @@ func Draft(bundle string) *Image {
 
 // errNoMac is for agents too, who can do nothing about it but tell the owner.
 var errNoMac = fault.New(fault.Unavailable, "macOS has not been set up yet.").
-	WithHint("The owner sets it up once, with Set up macOS in the tray or `belljar image pull macos`.")
+	WithHint("On a Mac with Apple silicon, the owner sets it up once, with Set up macOS in the tray or `belljar image pull macos`.")
 
 // MacName cleans the name that a macOS image is to have.
 func MacName(name string) (string, error) {

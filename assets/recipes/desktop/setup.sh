@@ -28,7 +28,7 @@ modules() {
 		n=$((n + 1))
 	done
 }
-modules qemu virtio_pci virtio_console virtio_blk virtio_rng virtio_balloon ext4 overlay
+modules qemu virtio_pci virtio_console virtio_blk virtio_rng ext4 overlay
 modules vz virtio_pci virtio_console virtio_blk virtio_rng vmw_vsock_virtio_transport ext4 overlay
 modules hyperv hv_vmbus hv_storvsc hv_sock sd_mod ext4 overlay
 

@@ -14,7 +14,7 @@ import (
 )
 
 const approvalsAdvice = "Allow only what the task needs. “No” lasts as long as the sandbox. " +
-	"“Always allow” changes the sandbox's profile, so it holds for later sandboxes too."
+	"“Always allow”, where it is offered, changes the sandbox's profile for later sandboxes too."
 
 func (s *shell) ApprovalsWindow(model *tray.Approvals) tray.Window[tray.ApprovalsView] {
 	return &pane[tray.ApprovalsView]{
