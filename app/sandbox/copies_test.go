@@ -34,7 +34,7 @@ func TestTheStoredFormatOfACopyThatIsSaved(t *testing.T) {
 	require.NoError(t, s.update(func(*record) {}))
 	written, err := os.ReadFile(filepath.Join(s.dir(), recordFile))
 	require.NoError(t, err)
-	require.Equal(t, strings.Replace(stored, `"taken_over": true`, addedFields, 1)+"\n", string(written))
+	require.Equal(t, strings.NewReplacer(`"taken_over": true`, addedFields, `"version": 1`, `"version": 2`).Replace(stored)+"\n", string(written))
 	v := s.View()
 	require.True(t, v.Phase == client.Stopped && v.Suspended && v.Saved && v.From == "base" && v.Notice == "It is so.", "%+v", v)
 }

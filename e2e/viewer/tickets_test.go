@@ -51,7 +51,11 @@ func reachable(t *testing.T, ticket, ref string) (routes []string) {
 	for path, methods := range api.Paths {
 		for method, operation := range methods {
 			method = strings.ToUpper(method)
-			if operation.Security != nil && statusOf(t, ticket, method, parameter.ReplaceAllString(path, ref)) != http.StatusForbidden {
+			refusal := http.StatusForbidden
+			if strings.HasPrefix(path, "/cua/") {
+				refusal = http.StatusUnauthorized // Only the secret in its path counts.
+			}
+			if operation.Security != nil && statusOf(t, ticket, method, parameter.ReplaceAllString(path, ref)) != refusal {
 				routes = append(routes, method+" "+strings.Replace(path, "/v1/sandboxes/{ref}", "S", 1))
 			}
 		}
