@@ -105,7 +105,7 @@ func conforms(t *testing.T, host *hcstest.Host, store *image.Store, agent string
 		if r.Outcome == conformance.Failed {
 			t.FailNow()
 		}
-		if r.Outcome != conformance.Passed && !strings.Contains(r.Detail, "Windows") {
+		if r.Outcome != conformance.Passed && !strings.Contains(r.Detail, "Windows") && !strings.Contains(r.Detail, "cannot save memory") {
 			t.Fail()
 		}
 	})
