@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"time"
 
@@ -62,7 +64,8 @@ func (l *lab) timeFloor(ctx context.Context) (float64, error) {
 
 // floorMachine describes a machine in dir that is made from the lab's one template.
 func (l *lab) floorMachine(ctx context.Context, dir string) (backend hypervisor.Backend, spec hypervisor.Spec, err error) {
-	templates, _ := os.ReadDir(home.Home(l.home).Templates())
+	store := home.Home(l.home).Templates()
+	templates, _ := fs.Glob(os.DirFS(store), "*/machine.json")
 	if len(templates) != 1 {
 		return nil, spec, errors.New("there is not one template")
 	}
@@ -70,7 +73,7 @@ func (l *lab) floorMachine(ctx context.Context, dir string) (backend hypervisor.
 	req := new(settings.Config).Defaults(client.CreateRequest{})
 	c := machine.Config{
 		ID: filepath.Base(dir), Dir: dir, CPUs: req.CPUs, MemoryMB: req.MemoryMB, DiskGB: req.DiskGB, Disposable: true,
-		Memory: filepath.Join(home.Home(l.home).Templates(), templates[0].Name()),
+		Memory: filepath.Join(store, path.Dir(templates[0])),
 	}
 	if c.Plan, err = launcher.Plan(ctx, machine.PlanRequest{Image: req.Image}, nil); err != nil {
 		return nil, spec, err
