@@ -24,6 +24,7 @@ import (
 // notForWindowsSandbox are the cases of the suite that Windows would skip too.
 var notForWindowsSandbox = []string{
 	"has the processors and memory asked for", "has no host mount", "pauses and resumes", "keeps and grows the scratch disk",
+	"saves its memory and goes on from it", "is copied into a machine that is apart from it",
 }
 
 func TestConformance(t *testing.T) {
