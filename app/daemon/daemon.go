@@ -104,6 +104,7 @@ func (d *daemon) run(ctx context.Context, listener *net.TCPListener) error {
 	if err != nil {
 		return err
 	}
+	go returnMemory(ctx)
 	failed, stopServing := d.serve(server, listener)
 	// The API outlasts the sandboxes, so that clients hear how they ended.
 	defer stopServing()
