@@ -21,6 +21,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
 	"belljar/e2e/rig"
@@ -41,6 +42,7 @@ func TestNoReleasedNameIsGone(t *testing.T) {
 	now.addCommand(t, r)
 	now.addSettings(t, r)
 	now.addClient(t)
+	now.addTools(t, r)
 
 	released, err := os.ReadFile(surfaceFile)
 	require.NoError(t, err)
@@ -87,7 +89,7 @@ func (s surface) addRoutes(t *testing.T, r *rig.Rig) {
 }
 
 func (s surface) addSchema(name string, body *schema) {
-	if len(body.Properties) == 0 && body.Items == nil {
+	if len(body.Properties) == 0 && body.Items == nil && body.Type != "object" {
 		s.add("json", name, strings.TrimSpace(strings.ReplaceAll(fmt.Sprint(body.Type, body.Ref), "<nil>", "")))
 	}
 	for _, value := range body.Enum {
@@ -98,6 +100,24 @@ func (s surface) addSchema(name string, body *schema) {
 	}
 	if body.Items != nil {
 		s.addSchema(name+"[]", body.Items)
+	}
+}
+
+func (s surface) addTools(t *testing.T, r *rig.Rig) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), r.Program, "mcp")
+	cmd.Env = r.Env
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
+	require.NoError(t, err)
+	defer session.Close()
+	for tool, err := range session.Tools(t.Context(), nil) {
+		require.NoError(t, err)
+		var input schema
+		data, err := json.Marshal(tool.InputSchema)
+		require.NoError(t, err)
+		require.NoError(t, json.Unmarshal(data, &input))
+		s.add("tool", tool.Name)
+		s.addSchema("tool:"+tool.Name, &input)
 	}
 }
 
