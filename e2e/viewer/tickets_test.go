@@ -70,7 +70,7 @@ func TestATicketReachesItsGrantsAndNothingElse(t *testing.T) {
 		{ViewOnly: true}: nil,
 		{Owner: true}: {
 			"GET S/timeline", "GET S/timeline/thumbnails/{thumbnail}", "GET S/timeline/verify", "GET S/timeline/export", "GET S/recording",
-			"PUT S/takeover", "DELETE S/takeover",
+			"PUT S/takeover", "DELETE S/takeover", "DELETE S/tasks/{id}",
 		},
 		{Clipboard: true}: {"GET S/clipboard", "PUT S/clipboard"},
 		{Files: true}:     {"GET S/dir", "GET S/files", "PUT S/files", "DELETE S/files"},
