@@ -27,12 +27,12 @@ func TestATasksStepsAndStop(t *testing.T) {
 	asked, reached := context.WithTimeout(t.Context(), patience)
 	defer reached()
 	task := start("Book a table for two on Friday, at the place that we liked.",
-		scripted.Turn{Say: "I will start with the <b>desktop</b>.", Click: &client.Point{X: 1200, Y: 20}},
+		scripted.Turn{Say: "I will start with the <b>desktop</b>.", Click: &client.Point{X: 900, Y: 20}},
 		scripted.Turn{Say: "The form is further down.", Click: &client.Point{X: 640, Y: 2000}},
 		scripted.Turn{Bash: "date"},
 		scripted.Turn{Before: func() { reached(); <-t.Context().Done() }})
 	<-asked.Done()
-	for _, text := range []string{"I will start with the <b>desktop</b>.", "left click: coordinate [1200,20]", "step 3 of 100"} {
+	for _, text := range []string{"I will start with the <b>desktop</b>.", "left click: coordinate [900,20]", "step 3 of 100"} {
 		page.awaitText(text)
 	}
 	page.snap("task-working")
