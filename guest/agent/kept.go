@@ -19,10 +19,14 @@ type screenKeeper struct {
 	kept atomic.Pointer[keptScreen]
 }
 
-func (k *screenKeeper) keep(c *Call, want wire.KeptScreen) error {
-	if old := k.kept.Swap(nil); old != nil {
+func (k *screenKeeper) replace(next *keptScreen) {
+	if old := k.kept.Swap(next); old != nil {
 		old.Close()
 	}
+}
+
+func (k *screenKeeper) keep(c *Call, want wire.KeptScreen) error {
+	k.replace(nil)
 	if want.Name == "" {
 		return c.Answer(nil)
 	}
@@ -31,9 +35,7 @@ func (k *screenKeeper) keep(c *Call, want wire.KeptScreen) error {
 		return err
 	}
 	frames, _, err := screen.Capture(nil)
-	if old := k.kept.Swap(&keptScreen{screen, want.Name}); old != nil {
-		old.Close()
-	}
+	k.replace(&keptScreen{screen, want.Name})
 	if err == nil {
 		err = c.Answer(nil)
 	}

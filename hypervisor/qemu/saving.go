@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"belljar/hypervisor"
+	"belljar/hypervisor/disk"
 )
 
 // The files of a saved machine.
@@ -107,11 +108,7 @@ func (m *savable) prepare(ctx context.Context) (running bool, err error) {
 
 func flush(dir string, names ...string) error {
 	for _, name := range names {
-		f, err := os.OpenFile(filepath.Join(dir, name), os.O_RDWR, 0)
-		if err == nil {
-			err = errors.Join(f.Sync(), f.Close())
-		}
-		if err != nil {
+		if err := disk.Flush(filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}
