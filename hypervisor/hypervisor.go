@@ -7,6 +7,7 @@ package hypervisor
 import (
 	"context"
 	"io"
+	"strconv"
 )
 
 // Backend runs machines with one kind of hypervisor.
@@ -98,6 +99,9 @@ type Spec struct {
 	// a raw ext4 image, for a Windows guest a VHDX, and for a macOS guest the
 	// folder of a bundle.
 	Root string
+	// Extra are up to MaxExtraDisks more raw ext4 images for a Linux guest, which
+	// are never written. The guest knows each as ExtraDisk of its index.
+	Extra []string
 	// Scratch is what Backend.Scratch returned.
 	Scratch string
 	// Disposable says that Scratch need not survive a crash of the host, so the
@@ -111,6 +115,12 @@ type Spec struct {
 	// may be deleted once Start has returned.
 	Memory string
 }
+
+// MaxExtraDisks is how many of Spec.Extra every back end has room for.
+const MaxExtraDisks = 24
+
+// ExtraDisk is the guest's name for Spec.Extra[i].
+func ExtraDisk(i int) string { return "extra" + strconv.Itoa(i) }
 
 // Kernel is a Linux kernel with its initramfs. The back end adds its console
 // and "belljar.platform=", which tells the guest where its disks and stream

@@ -36,6 +36,8 @@ type Config struct {
 	CPUs, MemoryMB, DiskGB int
 	Screen                 client.Screen
 	Env                    map[string]string
+	// Extra are more read-only disks, which the guest finds by wire.ExtraDisk.
+	Extra []Disk
 	// Disposable says that the disk need not survive a crash of the host.
 	Disposable bool
 	// Memory is a folder that Save or Snapshot wrote, to go on from instead of
@@ -172,6 +174,9 @@ func (l *Launcher) Prepare(ctx context.Context, b hypervisor.Backend, c Config, 
 		ID: c.ID, Owner: l.opts.Owner, Dir: paths[0], OS: hypervisor.OS(c.Image.OS), Accelerator: c.Accelerator,
 		CPUs: c.CPUs, MemoryMB: c.MemoryMB, Root: paths[1], Disposable: c.Disposable,
 		Kernel: &hypervisor.Kernel{Image: paths[2], ELF: paths[3], Initrd: filepath.Join(paths[0], "initramfs"), Cmdline: kernelCmdline},
+	}
+	if spec.Extra, err = diskPaths(c.Extra); err != nil {
+		return spec, err
 	}
 	if err = os.MkdirAll(spec.Dir, 0o700); err == nil {
 		spec.Scratch, err = b.Scratch(ctx, spec.Dir, int64(c.DiskGB)<<30)

@@ -45,6 +45,7 @@ type hardware struct {
 	Accelerator string        `json:"accelerator"`
 	Processor   string        `json:"processor,omitempty"`
 	ImageDigest string        `json:"image_digest"`
+	ExtraDisks  string        `json:"extra_disks,omitempty"`
 	CPUs        int           `json:"cpus"`
 	MemoryMB    int           `json:"memory_mb"`
 	DiskGB      int           `json:"disk_gb"`
@@ -53,7 +54,7 @@ type hardware struct {
 
 func (c Config) hardware() hardware {
 	h := hardware{
-		Runtime: c.Runtime, Accelerator: c.Accelerator, ImageDigest: c.Image.Digest,
+		Runtime: c.Runtime, Accelerator: c.Accelerator, ImageDigest: c.Image.Digest, ExtraDisks: diskDigests(c.Extra),
 		CPUs: c.CPUs, MemoryMB: c.MemoryMB, DiskGB: c.DiskGB, Screen: c.Screen,
 	}
 	if c.HardwareIsolated { // An emulated processor is the same on every host.

@@ -17,11 +17,18 @@ import (
 // listenerFD is where the agent finds the listener that process 1 made.
 const listenerFD = 3
 
-var luns = map[string]int{"root": 0, "scratch": 1}
+// lun is 0 for the root disk and 1 for the scratch disk. The extra ones follow.
+func lun(role string) int {
+	var index int
+	if _, err := fmt.Sscanf(role, wire.ExtraDiskFormat, &index); err == nil {
+		return 2 + index
+	}
+	return map[string]int{"root": 0, "scratch": 1}[role]
+}
 
 // findSCSIDisk goes by LUN, as the kernel names disks in any order.
 func findSCSIDisk(role string) (string, error) {
-	pattern := fmt.Sprintf("/sys/bus/scsi/devices/*:0:0:%d/block/*", luns[role])
+	pattern := fmt.Sprintf("/sys/bus/scsi/devices/*:0:0:%d/block/*", lun(role))
 	for deadline := time.Now().Add(deviceTimeout); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		found, _ := filepath.Glob(pattern)
 		if len(found) == 0 {

@@ -18,7 +18,7 @@ const deviceTimeout = 30 * time.Second
 
 // Platform is where one kind of hypervisor puts the disks and the stream.
 type Platform struct {
-	// Disk returns the device of the disk called "root" or "scratch".
+	// Disk returns the device of the disk called "root" or "scratch", or named by wire.ExtraDisk.
 	Disk func(role string) (string, error)
 	// Accept waits for the host, and returns a stream on which a blocked read
 	// or write ends when it is closed.

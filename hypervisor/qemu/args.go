@@ -49,7 +49,7 @@ var boards = map[string]board{
 	},
 }
 
-// commandLine gives a machine two disks, a source of randomness, a console and
+// commandLine gives a machine its disks, a source of randomness, a console and
 // the stream, and no other device.
 func commandLine(b board, spec hypervisor.Spec) []string {
 	return slices.Concat(
@@ -57,10 +57,11 @@ func commandLine(b board, spec hypervisor.Spec) []string {
 		processors(b, spec),
 		memory(spec),
 		origin(b, spec),
-		rootDisk(hostPath(spec.Root)),
+		readOnlyDisk("root", spec.Root),
 		scratchDisk(spec.Scratch, spec.Disposable),
 		[]string{"-device", "virtio-rng-pci,max-bytes=4096,period=1000"},
 		channels(),
+		extraDisks(spec.Extra),
 	)
 }
 
@@ -130,11 +131,18 @@ func kernel(b board, spec hypervisor.Spec) []string {
 	return []string{"-kernel", hostPath(image), "-initrd", hostPath(k.Initrd), "-append", cmdline}
 }
 
-func rootDisk(path string) []string {
+func readOnlyDisk(name, path string) []string {
 	return []string{
-		"-blockdev", "driver=file,node-name=root,read-only=on,filename=" + escape(path),
-		"-device", "virtio-blk-pci,drive=root,serial=root",
+		"-blockdev", "driver=file,node-name=" + name + ",read-only=on,filename=" + escape(hostPath(path)),
+		"-device", "virtio-blk-pci,drive=" + name + ",serial=" + name,
 	}
+}
+
+func extraDisks(paths []string) (args []string) {
+	for i, path := range paths {
+		args = append(args, readOnlyDisk(hypervisor.ExtraDisk(i), path)...)
+	}
+	return args
 }
 
 func scratchDisk(path string, disposable bool) []string {

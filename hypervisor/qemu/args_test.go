@@ -88,3 +88,14 @@ func TestTheKernelSuitsTheBoard(t *testing.T) {
 		}
 	}
 }
+
+func TestExtraDisksAreReadOnly(t *testing.T) {
+	s := spec(tcg)
+	s.Extra = []string{"/one", "/two,read-only=off"}
+	args := commandLine(boards["amd64"], s)
+	drives, devices := values(args, "-blockdev"), values(args, "-device")
+	if !strings.HasPrefix(drives[3], "driver=file,node-name=extra1,read-only=on,") || !strings.HasSuffix(drives[3], "two,,read-only=off") ||
+		!slices.Contains(devices, "virtio-blk-pci,drive=extra0,serial=extra0") {
+		t.Errorf("%q", args)
+	}
+}

@@ -73,13 +73,17 @@ func Of(spec hypervisor.Spec) (Machine, error) {
 		m.Mac.Window, m.Disks[0].Disposable = spec.Window, spec.Disposable
 		return m, nil
 	case spec.OS == hypervisor.Linux && spec.Kernel != nil:
+		disks := []Disk{{Path: spec.Root, Serial: "root", ReadOnly: true}, {Path: spec.Scratch, Serial: "scratch", Disposable: spec.Disposable}}
+		for i, path := range spec.Extra {
+			disks = append(disks, Disk{Path: path, Serial: hypervisor.ExtraDisk(i), ReadOnly: true})
+		}
 		return Machine{
 			CPUs: spec.CPUs, MemoryMB: spec.MemoryMB, Identity: filepath.Join(spec.Dir, identityFile),
 			Linux: &Linux{
 				Kernel: spec.Kernel.Image, Initrd: spec.Kernel.Initrd,
 				Cmdline: spec.Kernel.Cmdline + " console=hvc0 belljar.platform=vz belljar.announce=" + bootWord,
 			},
-			Disks: []Disk{{Path: spec.Root, Serial: "root", ReadOnly: true}, {Path: spec.Scratch, Serial: "scratch", Disposable: spec.Disposable}},
+			Disks: disks,
 		}, nil
 	}
 	return Machine{}, fmt.Errorf("vz boots Linux kernels and macOS bundles: %w", errors.ErrUnsupported)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"belljar/hypervisor"
 	"belljar/hypervisor/disk"
@@ -66,21 +67,29 @@ func (b *Backend) layOut(ctx context.Context, p *blueprint) error {
 }
 
 func (b *Backend) layOutLinux(ctx context.Context, p *blueprint) error {
-	root, err := disk.EnsureVHD(ctx, p.Root)
-	if err != nil {
-		return &hypervisor.Failure{
-			Detail: "The image could not be copied into Hyper-V's format.",
-			Hint:   "Check that the image store is yours, and that its disk has 2 GB free.", Cause: err,
+	for _, raw := range append([]string{p.Root}, p.Extra...) {
+		path, err := disk.EnsureVHD(ctx, raw)
+		if err != nil {
+			return &hypervisor.Failure{
+				Detail: "The image could not be copied into Hyper-V's format.",
+				Hint:   "Check that the image store is yours, and that its disk has 2 GB free.", Cause: err,
+			}
+		}
+		p.disks = append(p.disks, attachment{path: path, readOnly: true})
+	}
+	p.disks = slices.Insert(p.disks, 1, attachment{path: p.Scratch})
+	for _, d := range p.disks {
+		if !slices.Contains(p.files, d.path) {
+			p.files = append(p.files, d.path)
 		}
 	}
-	p.disks = []attachment{{path: root, readOnly: true}, {path: p.Scratch}}
 	if b.arch == "amd64" {
-		p.files = []string{root, p.Scratch, p.Kernel.Image, p.Kernel.Initrd}
+		p.files = append(p.files, p.Kernel.Image, p.Kernel.Initrd)
 		return nil
 	}
 	// The firmware reads the kernel from a folder, which holds nothing else.
 	p.bootFolder = filepath.Join(p.Dir, bootFolder)
 	kernel, initrd := filepath.Join(p.bootFolder, bootKernel), filepath.Join(p.bootFolder, bootInitrd)
-	p.files = []string{root, p.Scratch, p.bootFolder, kernel, initrd}
+	p.files = append(p.files, p.bootFolder, kernel, initrd)
 	return errors.Join(os.MkdirAll(p.bootFolder, 0o700), disk.Copy(ctx, kernel, p.Kernel.Image, nil), disk.Copy(ctx, initrd, p.Kernel.Initrd, nil))
 }
