@@ -141,7 +141,7 @@ GO_SUM = @packaging/sum.sh $@ '$(1) $(GOFLAGS) $(shell go env GOVERSION)' Makefi
 build/cli.sum: FORCE
 	$(call GO_SUM,$(VERSION)) app assets guest/wire hypervisor vzmac ui/viewer/*.go
 build/task.sum: FORCE
-	$(GO_SUM) app/agentloop app/client app/cmd/belljar-task app/tasks/pipe
+	$(GO_SUM) app/agentloop app/client app/cmd/belljar-task app/pause app/tasks/pipe
 build/agent.sum: FORCE
 	$(GO_SUM) guest
 build/helper.sum: FORCE

@@ -23,7 +23,7 @@ const (
 // a name that ends in "/..." covers what is below it.
 var layout = map[string][]string{
 	"app":            {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/winhost"},
-	"app/agentloop":  {"app/agentloop/...", "app/client", "app/tasks/pipe"},
+	"app/agentloop":  {"app/agentloop/...", "app/client", "app/pause", "app/tasks/pipe"},
 	"app/client":     {},
 	"app/cmd":        {"app/...", "assets/...", "guest/wire", "hypervisor/...", "ui/viewer", "vzmac", "winsandbox/..."},
 	"app/image":      {"app/...", "assets/...", "guest/wire", "hypervisor", "hypervisor/disk/..."},

@@ -10,6 +10,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/pause"
 	"belljar/app/settings"
 	"belljar/guest/wire"
 )
@@ -172,7 +173,7 @@ func (d *Driver) runStep(ctx context.Context, s step) error {
 		defer d.screen.NoteInput()
 		return d.guest.Open(ctx, s.open)
 	case len(s.inputs) == 0:
-		return sleep(ctx, s.wait)
+		return pause.For(ctx, s.wait)
 	case s.element != 0:
 		at, err := d.locate(ctx, s.element)
 		if err != nil {
@@ -212,13 +213,4 @@ func (d *Driver) release(ctx context.Context) {
 	defer cancel()
 	d.releaseOwed = true
 	_ = d.send(ctx, nil) // if this fails, it stays owed
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"belljar/app/client"
+	"belljar/app/pause"
 	"belljar/app/tasks/pipe"
 )
 
@@ -74,7 +75,7 @@ func (d *desk) look(ctx context.Context) (view, error) {
 				return v, err
 			}
 		}
-		if err := sleep(ctx, reopenPoll); err != nil {
+		if err := pause.For(ctx, reopenPoll); err != nil {
 			return view{}, err
 		}
 	}
@@ -108,13 +109,4 @@ func (d *desk) act(ctx context.Context, calls any) (*client.VendorReply, error) 
 		return nil, errInterrupted
 	}
 	return answer, err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"belljar/app/pause"
 	"belljar/app/tasks/pipe"
 )
 
@@ -77,7 +78,7 @@ func (l *line) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (l *line) ask(ctx context.Context, model conversation) (*reply, error) {
-	for try, pause := 0, firstPause; ; try, pause = try+1, min(2*pause, longestPause) {
+	for try, backoff := 0, firstPause; ; try, backoff = try+1, min(2*backoff, longestPause) {
 		l.retryAfter = 0
 		patience, cancel := context.WithTimeout(ctx, time.Duration(l.order.ReplyTimeoutS)*time.Second)
 		r, err := model.ask(patience)
@@ -94,10 +95,10 @@ func (l *line) ask(ctx context.Context, model conversation) (*reply, error) {
 			return nil, fmt.Errorf("%s (%w)", trouble, err)
 		}
 		if wait <= 0 {
-			wait = pause + rand.N(pause/4)
+			wait = backoff + rand.N(backoff/4)
 		}
 		l.waiting(fmt.Sprintf("%s Trying again in %v. (%v)", trouble, max(time.Second, wait.Round(time.Second)), err))
-		if err := sleep(ctx, wait); err != nil {
+		if err := pause.For(ctx, wait); err != nil {
 			return nil, err
 		}
 		l.waiting("")

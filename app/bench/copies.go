@@ -13,6 +13,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"belljar/app/client"
+	"belljar/app/pause"
 )
 
 const (
@@ -87,11 +88,11 @@ func (l *lab) watchFork(ctx context.Context, checkpoint string) ([]Result, error
 		return nil, err
 	}
 	vm, err := l.hypervisorProcess(ctx)
-	if err := cmp.Or(err, pause(ctx, forkSettles)); err != nil {
+	if err := cmp.Or(err, pause.For(ctx, forkSettles)); err != nil {
 		return nil, err
 	}
 	before, err := vm.TimesWithContext(ctx)
-	if err := cmp.Or(err, pause(ctx, idlePeriod)); err != nil {
+	if err := cmp.Or(err, pause.For(ctx, idlePeriod)); err != nil {
 		return nil, err
 	}
 	after, cpuErr := vm.TimesWithContext(ctx)

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"time"
+
+	"belljar/app/pause"
 )
 
 const (
@@ -72,7 +74,7 @@ func (l *lab) watchGrowth(ctx context.Context) (stop func() (float64, error)) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for err == nil && pause(watch, 50*time.Millisecond) == nil {
+		for err == nil && pause.For(watch, 50*time.Millisecond) == nil {
 			var now float64
 			now, err = l.memoryMB(ctx)
 			peak = max(peak, now)

@@ -17,6 +17,7 @@ import (
 	"belljar/app/home"
 	"belljar/app/image"
 	"belljar/app/machine"
+	"belljar/app/pause"
 	"belljar/app/screen"
 	"belljar/app/settings"
 	"belljar/guest/wire"
@@ -40,7 +41,7 @@ func (l *lab) timeFloor(ctx context.Context) (float64, error) {
 		Secret   []byte
 		Hardware struct{ Screen client.Screen }
 	}
-	if err := cmp.Or(home.ReadJSON(filepath.Join(spec.Memory, "machine.json"), 1, &saved), pause(ctx, lull)); err != nil {
+	if err := cmp.Or(home.ReadJSON(filepath.Join(spec.Memory, "machine.json"), 1, &saved), pause.For(ctx, lull)); err != nil {
 		return 0, err
 	}
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"belljar/app/client"
+	"belljar/app/pause"
 )
 
 const idlePeriod = 30 * time.Second
@@ -17,7 +18,7 @@ func measureIdle(ctx context.Context, l *lab) ([]Result, error) {
 		return nil, err
 	}
 	before, err := l.daemon.TimesWithContext(ctx)
-	if err := errors.Join(err, pause(ctx, idlePeriod)); err != nil {
+	if err := errors.Join(err, pause.For(ctx, idlePeriod)); err != nil {
 		return nil, err
 	}
 	after, cpuErr := l.daemon.TimesWithContext(ctx)

@@ -17,6 +17,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/home"
+	"belljar/app/pause"
 	"belljar/app/settings"
 )
 
@@ -134,20 +135,11 @@ func until(ctx context.Context, what string, done func() (bool, error)) error {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		if err := pause(ctx, 200*time.Millisecond); err != nil {
+		if err := pause.For(ctx, 200*time.Millisecond); err != nil {
 			return err
 		}
 	}
 	return fmt.Errorf("gave up waiting for %s", what)
-}
-
-func pause(ctx context.Context, period time.Duration) error {
-	select {
-	case <-time.After(period):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // memoryMB is the daemon's resident memory.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"belljar/app/client"
+	"belljar/app/pause"
 )
 
 // spot is where to click, and the pixel that then changes colour.
@@ -61,7 +62,7 @@ func (l *lab) arrange(ctx context.Context) (bool, error) {
 	}
 	img, err := png.Decode(bytes.NewReader(shot.Data))
 	if err != nil || img.At(onWindow.probe.X, onWindow.probe.Y) != red || img.At(onPage.probe.X, onPage.probe.Y) != red {
-		return false, pause(ctx, time.Second)
+		return false, pause.For(ctx, time.Second)
 	}
 	return true, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/home"
+	"belljar/app/pause"
 	"belljar/app/settings"
 )
 
@@ -55,7 +56,7 @@ func measureStarts(ctx context.Context, l *lab) ([]Result, error) {
 			if floor = append(floor, ms); err != nil {
 				return nil, fmt.Errorf("timing a bare restore: %w", err)
 			}
-		} else if err := pause(ctx, spareTime); err != nil {
+		} else if err := pause.For(ctx, spareTime); err != nil {
 			return nil, err
 		}
 		if err := l.timeStart(ctx, &warm, started, i < pageRounds); err != nil {
@@ -89,7 +90,7 @@ func (l *lab) prepare(ctx context.Context) (started string, err error) {
 	}
 	first, err := l.Create(ctx, client.CreateRequest{})
 	if err == nil {
-		err = cmp.Or(pause(ctx, lull), l.Delete(ctx, first.ID))
+		err = cmp.Or(pause.For(ctx, lull), l.Delete(ctx, first.ID))
 	}
 	if err != nil {
 		return "", err
@@ -129,7 +130,7 @@ func (l *lab) timeStart(ctx context.Context, into *starts, expected string, with
 
 // begin makes the lab's sandbox and uses it once. It returns the time of the request.
 func (l *lab) begin(ctx context.Context, expected string, req client.CreateRequest) (time.Time, error) {
-	if err := pause(ctx, lull); err != nil {
+	if err := pause.For(ctx, lull); err != nil {
 		return time.Time{}, err
 	}
 	began := time.Now()
@@ -173,7 +174,7 @@ func (l *lab) showPage(ctx context.Context) error {
 		if colour, err := colourAt(shot, image.Point{}); err != nil || colour == red {
 			return err
 		}
-		_ = pause(ctx, 50*time.Millisecond) // If ctx has ended, the next call says so.
+		_ = pause.For(ctx, 50*time.Millisecond) // If ctx has ended, the next call says so.
 	}
 }
 
@@ -197,7 +198,7 @@ func (l *lab) timePool(ctx context.Context) (Result, error) {
 		if claimed = append(claimed, millisecondsSince(began)); err != nil {
 			return Result{}, err
 		}
-		if err := cmp.Or(full(), pause(ctx, lull)); err != nil {
+		if err := cmp.Or(full(), pause.For(ctx, lull)); err != nil {
 			return Result{}, err
 		}
 		began = time.Now()

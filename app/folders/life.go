@@ -11,6 +11,7 @@ import (
 	"belljar/app/fault"
 	"belljar/app/guestlink"
 	"belljar/app/machine"
+	"belljar/app/pause"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 )
@@ -65,7 +66,7 @@ func (k *Keeper) booted(ctx context.Context, s *sandbox.Sandbox, m *machine.Mach
 		go func() {
 			defer close(done)
 			// The first comparison covers everything, so it can wait for the sandbox's first steps.
-			if pause(following, time.Second) {
+			if pause.For(following, time.Second) == nil {
 				h.Follow(following, guest.Link)
 			}
 		}()

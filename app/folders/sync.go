@@ -16,6 +16,7 @@ import (
 	"belljar/app/gitrepo"
 	"belljar/app/guestlink"
 	"belljar/app/home"
+	"belljar/app/pause"
 	"belljar/app/settings"
 	"belljar/guest/wire"
 )
@@ -51,22 +52,13 @@ func (h *Holding) Follow(ctx context.Context, link *guestlink.Link) {
 		err := h.syncTouched(ctx, link, touched)
 		// A guest that never rests gets at most half of the time.
 		rest := min(max(time.Since(began), 50*time.Millisecond), 10*time.Second)
-		if err == nil && pause(ctx, rest) {
+		if err == nil && pause.For(ctx, rest) == nil {
 			touched, err = link.WaitTouched(ctx)
 		}
-		if err != nil && pause(ctx, rest+2*time.Second) {
+		if err != nil && pause.For(ctx, rest+2*time.Second) == nil {
 			h.Log.Debug("cannot follow the guest's changes", "error", err)
 			touched = everything
 		}
-	}
-}
-
-func pause(ctx context.Context, period time.Duration) bool {
-	select {
-	case <-time.After(period):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

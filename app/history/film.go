@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"belljar/app/machine"
+	"belljar/app/pause"
 	"belljar/app/recording"
 	"belljar/app/sandbox"
 	"belljar/app/screen"
@@ -55,7 +56,7 @@ func (r *Record) film(s *sandbox.Sandbox, m *machine.Machine) {
 			r.Log.Error("cannot write the recording", "error", err)
 		}
 		if failing = err != nil; untaken.Err() == nil {
-			pause(running, retryGap)
+			_ = pause.For(running, retryGap)
 		}
 	}
 }
@@ -93,7 +94,7 @@ func (f *filming) follow(running, untaken context.Context) error {
 				return err
 			}
 		}
-		pause(ctx, frameGap)
+		_ = pause.For(ctx, frameGap)
 		shown = shown && ctx.Err() == nil
 	}
 	return nil
@@ -103,11 +104,4 @@ func (f *filming) drawCurtain() error {
 	picture := image.NewRGBA(f.bounds)
 	draw.Draw(picture, f.bounds, curtain, image.Point{}, draw.Src)
 	return f.Add(picture, time.Now())
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"belljar/app/fault"
 	"belljar/app/home"
 	"belljar/app/machine"
+	"belljar/app/pause"
 	"belljar/app/settings"
 	"belljar/app/warm"
 )
@@ -144,7 +145,7 @@ func (sh *shelf) tend(ctx context.Context) {
 		}
 		select {
 		case <-sh.poked:
-			rest(ctx, refillDelay)
+			_ = pause.For(ctx, refillDelay)
 		case <-time.After(gap):
 		case <-ctx.Done():
 		}

@@ -83,13 +83,3 @@ func (m *Manager) reserve(c machine.Config, giveUp func()) (*Reservation, error)
 		giveUp()
 	})
 }
-
-// rest reports false if ctx ends first.
-func rest(ctx context.Context, period time.Duration) bool {
-	select {
-	case <-time.After(period):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

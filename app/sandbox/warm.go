@@ -14,6 +14,7 @@ import (
 	"belljar/app/client"
 	"belljar/app/home"
 	"belljar/app/machine"
+	"belljar/app/pause"
 	"belljar/app/settings"
 	"belljar/app/warm"
 )
@@ -205,14 +206,14 @@ func (m *Manager) wantTemplate(ctx context.Context, c machine.Config) <-chan str
 		defer done()
 		var err error
 		for needed() {
-			if err = m.makeTemplate(key, c, func() { announce(); done() }); !errors.Is(err, errGaveWay) || !rest(st.life, stockGap) {
+			if err = m.makeTemplate(key, c, func() { announce(); done() }); !errors.Is(err, errGaveWay) || pause.For(st.life, stockGap) != nil {
 				break
 			}
 		}
 		announce()
 		if err != nil && st.life.Err() == nil {
 			m.log.Warn("cannot make a template", "template", key, "error", err)
-			rest(st.life, templateRetry)
+			_ = pause.For(st.life, templateRetry)
 		}
 	})
 	return tried
@@ -244,7 +245,7 @@ func (m *Manager) makeTemplate(key string, c machine.Config, ready func()) error
 
 // pruneTemplates runs until the daemon quits.
 func (m *Manager) pruneTemplates() {
-	for ok := true; ok; ok = rest(m.stock.life, pruneGap) {
+	for ok := true; ok; ok = pause.For(m.stock.life, pruneGap) == nil {
 		m.templates.Prune(time.Now())
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"belljar/guest/agent"
+	"belljar/guest/pause"
 	"belljar/guest/wire"
 )
 
@@ -103,7 +104,7 @@ func (d *Daemon) askBriefly(ctx context.Context, op wire.Op, args, result any) e
 // await outlasts the login, and a restart of the desktop role.
 func (d *Daemon) await(ctx context.Context, stage wire.Stage) error {
 	for {
-		if err := d.ask(ctx, wire.OpReady, stage, nil); !errors.Is(err, errNoDesktop) || sleep(ctx, pollPause) != nil {
+		if err := d.ask(ctx, wire.OpReady, stage, nil); !errors.Is(err, errNoDesktop) || pause.For(ctx, pollPause) != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"belljar/guest/agent"
 	"belljar/guest/desktop"
+	"belljar/guest/pause"
 	"belljar/guest/polled"
 	"belljar/guest/wire"
 )
@@ -70,7 +71,7 @@ func (d *Desktop) Await(ctx context.Context, stage wire.Stage) (*Desktop, error)
 		if all, _ := d.windowList(); slices.ContainsFunc(all, func(w windowInfo) bool { return w.Owner == "Dock" }) {
 			break
 		}
-		if err := sleep(ctx, pollPause); err != nil {
+		if err := pause.For(ctx, pollPause); err != nil {
 			return nil, err
 		}
 	}
@@ -92,13 +93,4 @@ func (d *Desktop) SetClipboard(text string) error {
 		return wire.Errorf(wire.Failed, "macOS did not take the text for its clipboard.")
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, period time.Duration) error {
-	select {
-	case <-time.After(period):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"belljar/guest/pause"
 	"belljar/guest/wire"
 )
 
@@ -65,7 +66,7 @@ func (d *Desktop) Input(ctx context.Context, steps []wire.Input) error {
 		if err := in.play(ctx, screen, step); err != nil {
 			return err
 		}
-		if err := sleep(ctx, eventGap); err != nil {
+		if err := pause.For(ctx, eventGap); err != nil {
 			return err
 		}
 	}
@@ -85,9 +86,9 @@ func (in *inputState) play(ctx context.Context, screen Geometry, step wire.Input
 	case wire.InputText:
 		return in.typeText(ctx, step.Text)
 	case wire.InputPause:
-		return sleep(ctx, time.Duration(step.MS)*time.Millisecond)
+		return pause.For(ctx, time.Duration(step.MS)*time.Millisecond)
 	case wire.InputSync:
-		return sleep(ctx, syncPause)
+		return pause.For(ctx, syncPause)
 	case wire.InputRelease:
 		for name := range in.buttons {
 			_ = in.button(name, false) // It was known when it went down.

@@ -7,6 +7,7 @@ import (
 	"unicode/utf16"
 
 	"belljar/guest/keysym"
+	"belljar/guest/pause"
 	"belljar/guest/wire"
 )
 
@@ -153,7 +154,7 @@ func (in *inputState) typeText(ctx context.Context, text string) error {
 		}
 		in.quartz.PostKey(KeyEvent{Code: k.code, Down: true, Flags: k.own, Text: units})
 		in.quartz.PostKey(KeyEvent{Code: k.code, Flags: in.flags(), Text: units})
-		if err := sleep(ctx, eventGap); err != nil {
+		if err := pause.For(ctx, eventGap); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"belljar/guest/pause"
 	"belljar/guest/wire"
 )
 
@@ -43,7 +44,7 @@ func withClipboard(ctx context.Context, use func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, clipboardPatience)
 	defer cancel()
 	for !yes(call(openClipboard, owner)) {
-		if sleep(ctx, 10*time.Millisecond) != nil {
+		if pause.For(ctx, 10*time.Millisecond) != nil {
 			return wire.Errorf(wire.NotReady, "The app that holds the clipboard does not let go of it.")
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"belljar/guest/pause"
 	"belljar/guest/wire"
 )
 
@@ -86,7 +87,7 @@ func (in *inputState) play(ctx context.Context, step wire.Input) error {
 	case wire.InputText:
 		return typeText(ctx, step.Text)
 	case wire.InputPause:
-		return sleep(ctx, time.Duration(step.MS)*time.Millisecond)
+		return pause.For(ctx, time.Duration(step.MS)*time.Millisecond)
 	case wire.InputSync:
 		awaitApp()
 		return nil
@@ -148,14 +149,5 @@ func (in *inputState) release() error {
 func awaitApp() {
 	if window := windows.GetForegroundWindow(); window != 0 {
 		answers(window)
-	}
-}
-
-func sleep(ctx context.Context, period time.Duration) error {
-	select {
-	case <-time.After(period):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

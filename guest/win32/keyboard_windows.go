@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"belljar/guest/keysym"
+	"belljar/guest/pause"
 	"belljar/guest/wire"
 )
 
@@ -134,7 +135,7 @@ func typeText(ctx context.Context, text string) error {
 				return err
 			}
 			awaitApp()
-			if err := sleep(ctx, typingGap); err != nil {
+			if err := pause.For(ctx, typingGap); err != nil {
 				return err
 			}
 		}

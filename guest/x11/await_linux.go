@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/jezek/xgb/xproto"
+
+	"belljar/guest/pause"
 )
 
 // X has no way to ask whether input has been read. But each client reads its
@@ -74,7 +76,7 @@ func (d *Display) awaitShortcut(ctx context.Context) error {
 	d.input.shortcut = false
 	for deadline, calm := time.Now().Add(shortcutPatience), 0; calm < 2 && time.Now().Before(deadline); {
 		stat, err := os.ReadFile("/proc/stat")
-		if err := cmp.Or(err, sleep(ctx, 5*time.Millisecond)); err != nil {
+		if err := cmp.Or(err, pause.For(ctx, 5*time.Millisecond)); err != nil {
 			return err
 		}
 		if calm++; !bytes.Contains(stat, []byte("procs_running 1\nprocs_blocked 0\n")) {
@@ -88,7 +90,7 @@ func (d *Display) pingFocused(ctx context.Context) error {
 	protocols, ping := d.atom("WM_PROTOCOLS"), d.atom("_NET_WM_PING")
 	window := d.focused()
 	if window == 0 || !slices.Contains(d.numbers(window, "WM_PROTOCOLS"), uint32(ping)) {
-		return sleep(ctx, mutePause)
+		return pause.For(ctx, mutePause)
 	}
 	stamp := pingCount.Add(1)
 	_, err := exchange(ctx, d, time.Second,

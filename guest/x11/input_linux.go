@@ -8,6 +8,7 @@ import (
 	"github.com/jezek/xgb/xproto"
 	"github.com/jezek/xgb/xtest"
 
+	"belljar/guest/pause"
 	"belljar/guest/wire"
 )
 
@@ -100,7 +101,7 @@ func (d *Display) play(ctx context.Context, step wire.Input) error {
 		return d.typeText(ctx, step.Text)
 	case wire.InputPause:
 		d.publish(pointerMoved{})
-		return sleep(ctx, time.Duration(step.MS)*time.Millisecond)
+		return pause.For(ctx, time.Duration(step.MS)*time.Millisecond)
 	case wire.InputSync:
 		d.publish(pointerMoved{})
 		return ignoreSilence(d.awaitApp(ctx, briefPatience))
@@ -171,13 +172,4 @@ func (d *Display) release() {
 		d.fake(xproto.KeyRelease, byte(code))
 	}
 	clear(d.input.keys)
-}
-
-func sleep(ctx context.Context, period time.Duration) error {
-	select {
-	case <-time.After(period):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
