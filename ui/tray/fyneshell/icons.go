@@ -1,15 +1,12 @@
 package fyneshell
 
 import (
-	"bytes"
-	"fmt"
 	"image"
 	"image/color"
-	"image/png"
+	"runtime"
 
 	"fyne.io/fyne/v2"
-	"github.com/fyne-io/oksvg"
-	"github.com/srwiley/rasterx"
+	"fyne.io/fyne/v2/theme"
 
 	"belljar/assets/icons"
 	"belljar/ui/tray"
@@ -18,35 +15,28 @@ import (
 // iconSize is several times what a panel shows; scaling down smooths the edge.
 const iconSize = 128
 
-func drawIcons() (map[tray.Mood]fyne.Resource, error) {
-	drawn := map[tray.Mood]fyne.Resource{}
-	for mood, svg := range map[tray.Mood][]byte{tray.Idle: icons.Idle, tray.Busy: icons.Busy, tray.Trouble: icons.Trouble} {
-		data, err := rasterise(svg)
-		if err != nil {
-			return nil, fmt.Errorf("drawing the %s icon: %w", mood, err)
-		}
-		drawn[mood] = fyne.NewStaticResource(string(mood)+".png", data)
-	}
-	return drawn, nil
-}
+// appIcon is the program's own icon, for its windows and notifications.
+func appIcon() fyne.Resource { return fyne.NewStaticResource("belljar.png", icons.PNG(256)) }
 
-// rasterise makes a PNG, since trays take no SVG.
-func rasterise(svg []byte) ([]byte, error) {
-	icon, err := oksvg.ReadIconStream(bytes.NewReader(svg), oksvg.StrictErrorMode)
-	if err != nil {
-		return nil, err
+func drawIcons() (map[tray.Mood]fyne.Resource, error) { return trayIcons(runtime.GOOS), nil }
+
+func trayIcons(goos string) map[tray.Mood]fyne.Resource {
+	drawn := map[tray.Mood]fyne.Resource{}
+	for mood, svg := range map[tray.Mood]struct{ coloured, template []byte }{
+		tray.Idle:    {icons.Idle, icons.IdleTemplate},
+		tray.Busy:    {icons.Busy, icons.BusyTemplate},
+		tray.Trouble: {icons.Trouble, icons.TroubleTemplate},
+	} {
+		if goos == "darwin" {
+			// Fyne hands a themed resource to the menu bar as a template.
+			drawn[mood] = theme.NewThemedResource(fyne.NewStaticResource(string(mood)+".svg", svg.template))
+			continue
+		}
+		img := icons.Draw(svg.coloured, iconSize)
+		hardenEdge(img)
+		drawn[mood] = fyne.NewStaticResource(string(mood)+".png", icons.Encode(img))
 	}
-	img := image.NewNRGBA(image.Rect(0, 0, iconSize, iconSize))
-	icon.SetTarget(0, 0, iconSize, iconSize)
-	// Strokes are not scaled with the rest.
-	for i := range icon.SVGPaths {
-		icon.SVGPaths[i].LineWidth *= iconSize / icon.ViewBox.W
-	}
-	icon.Draw(rasterx.NewDasher(iconSize, iconSize, rasterx.NewScannerGV(iconSize, iconSize, img, img.Bounds())), 1)
-	hardenEdge(img)
-	var out bytes.Buffer
-	err = png.Encode(&out, img)
-	return out.Bytes(), err
+	return drawn
 }
 
 // hardenEdge leaves no pixel partly transparent: on Linux, Fyne's tray turns
