@@ -30,6 +30,7 @@ const (
 	Delete  Verb = "delete"
 	Quit    Verb = "quit"
 
+	ShowMain      Verb = "main"
 	CreateWith    Verb = "create-with" // a profile and a folder
 	Share         Verb = "share"
 	ReviewChanges Verb = "review"
@@ -91,6 +92,8 @@ type state struct {
 	pending     map[Command]bool
 	offersSetup bool
 	offersMacOS bool
+	// standsIn is set while the desktop has no tray.
+	standsIn bool
 }
 
 func (s *state) starting() bool { return s.pending[Command{Verb: Start}] }
