@@ -16,21 +16,25 @@ mv "kernel/boot/vmlinuz-$release" /boot/belljar/kernel
 rm -r kernel "$package"_*.deb
 depmod "$release"
 
-# modules PLATFORM NAME... stores what a platform needs to reach its disks and
-# its stream, unpacked and numbered in the order of loading.
-modules() {
-	dir=/boot/belljar/modules/$1
-	shift
+# Each line of modules.txt names a group and its modules: what a platform needs to
+# reach its disks and its stream, or what every guest needs for its network. They are
+# stored unpacked, and numbered in the order of loading.
+while read -r group names; do
+	dir=/boot/belljar/modules/$group
 	mkdir -p "$dir"
 	n=10
-	for file in $(modprobe -S "$release" -a --show-depends "$@" | awk '$1 == "insmod" && !seen[$2]++ { print $2 }'); do
+	for file in $(modprobe -S "$release" -a --show-depends $names | awk '$1 == "insmod" && !seen[$2]++ { print $2 }'); do
 		xz -dc "$file" >"$dir/$n-$(basename "$file" .xz)"
 		n=$((n + 1))
 	done
-}
-modules qemu virtio_pci virtio_console virtio_blk virtio_rng ext4 overlay
-modules vz virtio_pci virtio_console virtio_blk virtio_rng vmw_vsock_virtio_transport ext4 overlay
-modules hyperv hv_vmbus hv_storvsc hv_sock sd_mod ext4 overlay
+done </etc/belljar/modules.txt
+
+# The sound server is only unpacked too, as installing it would bring in FFmpeg.
+apt-get -o APT::Sandbox::User=root download pulseaudio
+dpkg-deb -x pulseaudio_*.deb sound
+cp -a sound/usr/bin sound/usr/lib /usr/
+rm -r sound pulseaudio_*.deb
+pulseaudio --version
 
 useradd --create-home --uid 1000 --shell /bin/bash user
 install -d -o user -g user /home/user/Documents /home/user/Downloads
