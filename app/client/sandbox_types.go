@@ -60,7 +60,8 @@ type Progress struct {
 type Sandbox struct {
 	ID               string            `json:"id"`
 	Name             string            `json:"name"`
-	Location         string            `json:"location"`
+	Location         string            `json:"location" doc:"local, or direct:machine."`
+	Ref              string            `json:"ref,omitempty" doc:"direct:machine:name, for one of another machine."`
 	Kind             string            `json:"kind"`
 	Runtime          string            `json:"runtime"`
 	RuntimeReason    string            `json:"runtime_reason,omitempty" doc:"Why auto picked that runtime."`
@@ -175,6 +176,7 @@ type Event struct {
 	Approval *Approval      `json:"approval,omitempty"`
 	Alert    *TimelineEvent `json:"alert,omitempty"`
 	Count    int            `json:"count,omitempty" doc:"How many alerts of one kind this event stands for."`
+	Location string         `json:"location,omitempty" doc:"direct:machine, for an event of another machine."`
 }
 
 // ViewerLinkRequest says what the holder of a viewer link may do.
