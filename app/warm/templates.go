@@ -78,7 +78,7 @@ func Open(options Options) (*Store, error) {
 // seconds to notice a change of policy or authorities, so those are part of it.
 func (s *Store) Key(ctx context.Context, c machine.Config) (string, error) {
 	fingerprint, err := s.Launcher.Fingerprint(ctx, c)
-	sum := sha256.Sum256(fmt.Append(nil, cardVersion, fingerprint, c.DiskGB, guestlink.Trust(s.Gate.Baseline())))
+	sum := sha256.Sum256(fmt.Append(nil, cardVersion, fingerprint, guestlink.Trust(s.Gate.Baseline())))
 	return fmt.Sprintf("%x", sum[:12]), err
 }
 

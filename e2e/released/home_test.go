@@ -33,12 +33,31 @@ func copyHome(t *testing.T, name, parent string) string {
 	return home
 }
 
-func TestTheFirstReleasesHomeOpensWhole(t *testing.T) {
+func TestTheFirstReleasesHomeOpensWhole(t *testing.T) { openHome(t, "home-1") }
+
+func TestTheSecondReleasesHomeOpensWhole(t *testing.T) {
+	r, ctx := openHome(t, "home-2"), t.Context()
+	checkpoint, err := r.Owner.Checkpoint(ctx, "before")
+	require.NoError(t, err)
+	require.True(t, checkpoint.Pinned && checkpoint.Memory, "%+v", checkpoint)
+	require.Equal(t, "kept", checkpoint.SandboxName)
+	pool, err := r.Owner.Pool(ctx, "shelf")
+	require.NoError(t, err)
+	require.Equal(t, 2, pool.Max)
+	require.Equal(t, 1024, pool.Sandbox.MemoryMB)
+	sandbox, err := r.Owner.Get(ctx, "kept")
+	require.NoError(t, err)
+	require.True(t, sandbox.Saved, "%+v", sandbox)
+}
+
+// openHome checks what every release's home holds.
+func openHome(t *testing.T, name string) *rig.Rig {
+	t.Helper()
 	parent, ctx := t.TempDir(), t.Context()
 	note := filepath.Join(parent, "Notes", "a.txt")
 	require.NoError(t, os.Mkdir(filepath.Dir(note), 0o755))
 	require.NoError(t, os.WriteFile(note, []byte("one\n"), 0o644))
-	r := rig.Start(t, rig.Options{Home: copyHome(t, "home-1", parent)})
+	r := rig.Start(t, rig.Options{Home: copyHome(t, name, parent)})
 
 	sandbox, err := r.Owner.Get(ctx, "kept")
 	require.NoError(t, err)
@@ -65,4 +84,5 @@ func TestTheFirstReleasesHomeOpensWhole(t *testing.T) {
 	applied, err := os.ReadFile(note)
 	require.NoError(t, err)
 	require.Equal(t, "one\ntwo\n", string(applied))
+	return r
 }
