@@ -20,7 +20,7 @@ import (
 )
 
 func TestTheExamples(t *testing.T) {
-	r := rig.Start(t, rig.Options{})
+	r := rig.Start(t, rig.Options{Warm: true})
 	require.NoError(t, os.Remove(home.Home(r.Home).OwnerToken()))
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)

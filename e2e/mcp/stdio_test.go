@@ -33,7 +33,7 @@ type user struct {
 }
 
 func TestANewUserConnectsAClient(t *testing.T) {
-	u := &user{rig: rig.Start(t, rig.Options{}), home: t.TempDir()}
+	u := &user{rig: rig.Start(t, rig.Options{Warm: true}), home: t.TempDir()}
 	require.Contains(t, belljar(t, u.rig, u.home, "connect", "cursor"), "not confined by Belljar")
 	u.agent = startAgent(t, filepath.Join(u.home, ".cursor", "mcp.json"))
 	require.Len(t, u.Tools, 12)

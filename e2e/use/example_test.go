@@ -17,7 +17,7 @@ import (
 )
 
 func TestTheExampleForCurl(t *testing.T) {
-	own := rig.Start(t, rig.Options{})
+	own := rig.Start(t, rig.Options{Warm: true})
 	check(t, os.Remove(home.Home(own.Home).OwnerToken()))
 
 	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.BootTimeout)
