@@ -17,6 +17,10 @@ import (
 // Suite is the Debian release that every recipe starts from.
 const Suite = "trixie"
 
+// ModulesFile is among a recipe's Files. Each line names a group, then the
+// kernel modules that it needs before there is a root disk.
+const ModulesFile = "etc/belljar/modules.txt"
+
 //go:embed all:desktop all:bench
 var content embed.FS
 

@@ -33,11 +33,12 @@ func smallRecipe(t *testing.T) *recipes.Recipe {
 	if err != nil {
 		t.Fatal(err)
 	}
-	modules := regexp.MustCompile(`(?ms)^modules\(\) \{.*^modules [^\n]*\n`).FindString(string(desktop.Scripts[0]))
+	modules := regexp.MustCompile(`(?ms)^while read -r group.*^done <[^\n]*\n`).FindString(string(desktop.Scripts[0]))
 	return &recipes.Recipe{
 		OnlyUnpacked: true,
 		Packages:     []string{"linux-image-cloud-arm64", "bash", "coreutils", "e2fsprogs"},
-		Scripts:      [][]byte{[]byte(smallScript + strings.ReplaceAll(modules, "/boot/", "boot/") + "rm -r usr/lib/modules\n")},
+		Files:        map[string][]byte{recipes.ModulesFile: desktop.Files[recipes.ModulesFile]},
+		Scripts:      [][]byte{[]byte(smallScript + strings.NewReplacer("/boot/", "boot/", "/etc/", "etc/").Replace(modules) + "rm -r usr/lib/modules\n")},
 	}
 }
 
