@@ -24,13 +24,17 @@ func (l *Link) Exec(ctx context.Context, req wire.Exec, stdout, stderr io.Writer
 
 // ExecStream is Exec that calls started once the command runs, before any output.
 func (l *Link) ExecStream(ctx context.Context, req wire.Exec, started func(), stdout, stderr io.Writer) (wire.Exit, error) {
+	return l.execute(ctx, wire.OpExec, req, started, stdout, stderr)
+}
+
+func (l *Link) execute(ctx context.Context, op wire.Op, req wire.Exec, started func(), stdout, stderr io.Writer) (wire.Exit, error) {
 	if req.TimeoutMS > 0 {
 		late := fault.New(fault.GuestFailed, "The sandbox did not end the command at its time-out.").WithHint("Restart the sandbox.")
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(req.TimeoutMS)*time.Millisecond+overrun, late)
 		defer cancel()
 	}
-	c, err := l.Begin(ctx, wire.OpExec, req, nil)
+	c, err := l.Begin(ctx, op, req, nil)
 	if err != nil {
 		return wire.Exit{}, err
 	}

@@ -55,16 +55,21 @@ func (c *content) Close() error { return c.call.Close() }
 // WriteFile replaces a file with all that r holds, or leaves it as it was. It
 // returns r's own errors unchanged.
 func (l *Link) WriteFile(ctx context.Context, path string, r io.Reader) error {
+	return l.send(ctx, wire.OpWrite, wire.Path{Path: path}, r, nil)
+}
+
+// send makes a call that takes data frames, and then answers again.
+func (l *Link) send(ctx context.Context, op wire.Op, args any, r io.Reader, result any) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	c, err := l.Begin(ctx, wire.OpWrite, wire.Path{Path: path}, nil)
+	c, err := l.Begin(ctx, op, args, nil)
 	if err != nil {
 		return err
 	}
 	// The guest answers early if it fails, as when its disk fills up.
 	answer := make(chan error, 1)
 	go func() {
-		err := c.answer(shortAnswer, nil)
+		err := c.answer(shortAnswer, result)
 		if err != nil {
 			cancel(err)
 		}

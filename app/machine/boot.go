@@ -38,6 +38,8 @@ type Config struct {
 	Env                    map[string]string
 	// Extra are more read-only disks, which the guest finds by wire.ExtraDisk.
 	Extra []Disk
+	// Builder has the agent serve only the calls that build layers.
+	Builder bool
 	// Disposable says that the disk need not survive a crash of the host.
 	Disposable bool
 	// Memory is a folder that Save or Snapshot wrote, to go on from instead of
@@ -175,14 +177,15 @@ func (l *Launcher) Prepare(ctx context.Context, b hypervisor.Backend, c Config, 
 		CPUs: c.CPUs, MemoryMB: c.MemoryMB, Root: paths[1], Disposable: c.Disposable,
 		Kernel: &hypervisor.Kernel{Image: paths[2], ELF: paths[3], Initrd: filepath.Join(paths[0], "initramfs"), Cmdline: kernelCmdline},
 	}
-	if spec.Extra, err = diskPaths(c.Extra); err != nil {
+	disks, layers := c.disks()
+	if spec.Extra, err = diskPaths(disks); err != nil {
 		return spec, err
 	}
 	if err = os.MkdirAll(spec.Dir, 0o700); err == nil {
 		spec.Scratch, err = b.Scratch(ctx, spec.Dir, int64(c.DiskGB)<<30)
 	}
 	if err == nil && c.Memory == "" {
-		err = c.Image.WriteInitramfs(spec.Kernel.Initrd, agent, wire.Boot{Secret: secret, Width: c.Screen.Width, Height: c.Screen.Height})
+		err = c.Image.WriteInitramfs(spec.Kernel.Initrd, agent, wire.Boot{Secret: secret, Width: c.Screen.Width, Height: c.Screen.Height, Layers: layers, Builder: c.Builder})
 	}
 	if err != nil && home.WriteFailure(err).Code == fault.NoCapacity {
 		return spec, hostDiskFull.WithCause(err)

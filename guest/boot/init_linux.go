@@ -3,9 +3,12 @@
 package boot
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log"
+	"math"
 	"os"
 	"runtime"
 	"strings"
@@ -42,6 +45,10 @@ func start() (pid int, err error) {
 		return 0, err
 	}
 	defer func() { _ = config.Close() }()
+	var told wire.Boot
+	if err := json.NewDecoder(io.NewSectionReader(config, 0, math.MaxInt64)).Decode(&told); err != nil {
+		return 0, err
+	}
 	name, err := kernelOption("belljar.platform")
 	if err != nil {
 		return 0, err
@@ -52,7 +59,7 @@ func start() (pid int, err error) {
 	}
 	steps := []func() error{
 		func() error { return loadModules(name) },
-		func() error { return switchRoot(name) },
+		func() error { return switchRoot(name, told) },
 		prepareSystem,
 		func() error { return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) },
 		refuseWipeOnFork,

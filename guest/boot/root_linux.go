@@ -47,7 +47,7 @@ func mountAll(mounts []mount) error {
 }
 
 // switchRoot lays the scratch disk over the root disk, and moves into that.
-func switchRoot(platformName string) error {
+func switchRoot(platformName string, told wire.Boot) error {
 	platform, err := findPlatform(platformName)
 	if err != nil {
 		return err
@@ -63,9 +63,13 @@ func switchRoot(platformName string) error {
 	if err := mountScratch(scratch); err != nil {
 		return err
 	}
+	lower, err := platform.MountLayers("/lower", told.Layers)
+	if err != nil {
+		return err
+	}
 	// Without xino, files can share an inode number, by which the kernel's audit knows them.
 	mounts := []mount{{"overlay", "/new", "overlay", noPrivilege | unix.MS_NOATIME,
-		"lowerdir=/lower,upperdir=/scratch/upper,workdir=/scratch/work,redirect_dir=on,xino=on"}}
+		"lowerdir=" + lower + ",upperdir=/scratch/upper,workdir=/scratch/work,redirect_dir=on,xino=on"}}
 	for _, m := range kernelMounts {
 		mounts = append(mounts, mount{m.target, "/new" + m.target, "", unix.MS_MOVE, ""})
 	}

@@ -88,6 +88,10 @@ type Boot struct {
 	Secret []byte `json:"secret"`
 	Width  int    `json:"width"`
 	Height int    `json:"height"`
+	// Layers names the disks that lie over the root disk, the lowest first.
+	Layers []string `json:"layers,omitempty"`
+	// Builder makes it a machine that serves only the calls that build layers.
+	Builder bool `json:"builder,omitempty"`
 }
 
 // Names in a Linux guest's initramfs.
@@ -227,6 +231,8 @@ type Exec struct {
 	MaxOutput int `json:"max_output,omitempty"`
 	// MaxBackground is how many commands OpSpawn may remember, running or ended.
 	MaxBackground int `json:"max_background,omitempty"`
+	// ID, if set, is the one that OpSpawn gives the process, which is then never forgotten.
+	ID string `json:"id,omitempty"`
 }
 
 // Exit is how a process ended. One that a signal ended has 128 plus its number.
@@ -255,6 +261,8 @@ type Process struct {
 	Exit    Exit   `json:"exit"`
 	Stdout  []byte `json:"stdout"`
 	Stderr  []byte `json:"stderr"`
+	// Left says that it has ended, but something that it started runs on.
+	Left bool `json:"left,omitempty"`
 }
 
 // Size is a terminal's size in characters.

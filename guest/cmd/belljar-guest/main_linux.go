@@ -53,6 +53,9 @@ func serve(platformName string) error {
 	if err != nil {
 		return err
 	}
+	if config.Builder {
+		return serveBuilder(platform, config, runner)
+	}
 	if err := protect.Home(); err != nil {
 		return err
 	}
@@ -65,6 +68,7 @@ func serve(platformName string) error {
 	session.HandleElements(server)
 	handleSystem(server, runner)
 	server.HandleCopies(unix.Sync, boot.Reseed)
+	agent.Stream(server, wire.OpOverlay, files.Overlay)
 	agent.Command(server, wire.OpScrub, process.Scrub)
 	gate := network.Start(server.Relay)
 	agent.Command(server, wire.OpNetwork, gate.Configure)
