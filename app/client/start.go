@@ -64,6 +64,7 @@ func (h homeDir) spawn(executable string) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
+	h.keepLastWords()
 	// A file, because a pipe would break when this program ends.
 	log, err := os.OpenFile(h.path(startLogFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {

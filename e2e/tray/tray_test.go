@@ -29,6 +29,7 @@ func newSession(t *testing.T) *session {
 	s.env = append(s.env, "BELLJAR_HOME="+s.home, "BELLJAR_IMAGES="+rig.Images(t))
 	// So that the note on isolation is there whatever this machine can do.
 	must(t, os.WriteFile(filepath.Join(s.home, "config.toml"), []byte("accelerator = \"tcg\"\n\n[limits]\ntemplates = 0\n"), 0o600))
+	must(t, os.WriteFile(filepath.Join(s.home, "welcomed"), nil, 0o600))
 	t.Cleanup(func() { _ = s.command(filepath.Join(s.bin, "belljar"), "quit").Run() })
 	return s
 }

@@ -2,7 +2,6 @@ package tray
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -67,9 +66,9 @@ func (t *Tray) do(ctx context.Context, command Command) (failureTitle string, er
 	case SetUpMac, CreateMac:
 		return "That did not work", t.macOS(ctx, command.Verb)
 	case SetUpHost:
-		return setupFailed, t.setUpHost(ctx, firstRuntime)
+		t.ResumeSetup(ctx, firstRuntime)
 	case Quit:
-		t.quit(ctx)
+		t.Quit(ctx)
 	}
 	return "", nil
 }
@@ -153,53 +152,6 @@ func (t *Tray) delete(ctx context.Context, command Command) error {
 		defer t.begin(command)()
 		return c.Delete(ctx, sandbox.ID)
 	})
-}
-
-// quit ends the daemon and then the tray. A daemon that does not answer must
-// not hold the tray hostage.
-func (t *Tray) quit(ctx context.Context) {
-	confirmed, err := t.confirmQuit(ctx)
-	if confirmed {
-		err = t.stopDaemon(ctx)
-	}
-	switch {
-	case err != nil && !errors.Is(err, client.ErrNotRunning):
-		question := failure("The daemon could not be stopped", explainTimeout(err))
-		question.Confirm = "Close the tray only"
-		if t.confirm(Command{Verb: Quit}, question) {
-			t.shell.Exit()
-		}
-	case confirmed || err != nil:
-		t.shell.Exit()
-	}
-}
-
-func (t *Tray) confirmQuit(ctx context.Context) (confirmed bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	err = t.call(ctx, func(c *client.Client) error {
-		list, err := c.List(ctx)
-		if err == nil {
-			question, ask := quitQuestion(list.Sandboxes)
-			confirmed = !ask || t.confirm(Command{Verb: Quit}, question)
-		}
-		return err
-	})
-	return confirmed, err
-}
-
-func (t *Tray) stopDaemon(ctx context.Context) error {
-	defer t.begin(Command{Verb: Quit})()
-	ctx, cancel := context.WithTimeout(ctx, quitTimeout)
-	defer cancel()
-	return t.call(ctx, func(c *client.Client) error { return c.Quit(ctx) })
-}
-
-func explainTimeout(err error) error {
-	if errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("It did not answer in time, and its sandboxes may still be running.")
-	}
-	return err
 }
 
 // call connects anew each time, since the daemon may have moved to another port.

@@ -46,30 +46,6 @@ func sharesFolders(s client.Sandbox) bool {
 	return slices.ContainsFunc(s.Folders, func(f client.Folder) bool { return !f.ReadOnly })
 }
 
-// quitQuestion reports false if there is nothing to lose by not asking.
-func quitQuestion(sandboxes []client.Sandbox) (Dialog, bool) {
-	var deleted, stopped, text []string
-	for _, s := range sandboxes {
-		switch {
-		case !s.Persistent:
-			deleted = append(deleted, oneLine(s.Name))
-		case slices.Contains(s.Capabilities, "save"): // It comes back with its windows open.
-		case s.Phase != client.Stopped:
-			stopped = append(stopped, oneLine(s.Name))
-		}
-	}
-	if len(deleted) > 0 {
-		text = append(text, "Quitting deletes "+list(deleted)+", with all files and open work.")
-	}
-	if len(stopped) > 0 {
-		text = append(text, "Quitting shuts down "+list(stopped)+". Saved files are kept; unsaved work is lost.")
-	}
-	if len(text) > 0 && slices.ContainsFunc(sandboxes, sharesFolders) {
-		text = append(text, changesAreKept)
-	}
-	return Dialog{Title: "Quit Belljar?", Text: strings.Join(text, "\n\n"), Confirm: "Quit"}, len(text) > 0
-}
-
 func list(names []string) string {
 	const most = 5
 	last := len(names) - 1

@@ -24,9 +24,13 @@ func (t *Tray) follow(ctx context.Context) error {
 	stale, ended := make(chan struct{}, 1), make(chan error, 1)
 	go func() { ended <- t.listen(ctx, events, stale) }()
 	signal(t.staleHistory)
+	t.upkeep.followed = true
+	go t.offerUpdate(ctx, false)
 	for err = t.list(ctx, c); err == nil; {
 		select {
 		case <-stale:
+			err = t.list(ctx, c)
+		case <-t.upkeep.noteEnds():
 			err = t.list(ctx, c)
 		case <-t.staleHistory:
 			t.listPast(ctx, c)
@@ -69,7 +73,7 @@ func (t *Tray) list(ctx context.Context, c *client.Client) error {
 	checkpointed := listCheckpointed(ctx, c)
 	t.update(func(s *state) {
 		s.checkpointed = checkpointed
-		s.connected, s.sandboxes, s.problems, s.remembering = true, list.Sandboxes, list.Warnings, remembering
+		s.connected, s.sandboxes, s.problems, s.remembering = true, list.Sandboxes, append(list.Warnings, t.upkeep.note()...), remembering
 		s.requests = len(groupRequests(approvals.Approvals, nil, nil))
 	})
 	t.approvals.set(ctx, approvals.Approvals, list.Sandboxes)

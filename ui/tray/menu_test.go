@@ -91,22 +91,6 @@ func TestNotesAreShortPlainLinesThatKeepTheText(t *testing.T) {
 	})
 }
 
-func TestQuitSaysWhatIsLost(t *testing.T) {
-	a, b := client.Sandbox{Name: "a", Phase: client.Ready}, client.Sandbox{Name: "b", Phase: client.Stopped}
-	kept := client.Sandbox{Name: "kept", Persistent: true, Phase: client.Ready}
-	asleep := client.Sandbox{Name: "asleep", Persistent: true, Phase: client.Stopped}
-	for want, sandboxes := range map[string][]client.Sandbox{
-		"": {asleep, {Name: "saved", Persistent: true, Phase: client.Ready, Capabilities: []string{"pause", "save"}}},
-		"Quitting deletes the sandboxes a and b, with all files and open work.":                  {a, asleep, b},
-		"Quitting deletes the sandboxes a, a, a, a, a and 2 more, with all files and open work.": {a, a, a, a, a, a, a},
-		"Quitting shuts down the sandbox kept. Saved files are kept; unsaved work is lost.":      {kept},
-	} {
-		if question, ask := quitQuestion(sandboxes); question.Text != want || ask != (want != "") {
-			t.Errorf("got %q (ask %v), want %q", question.Text, ask, want)
-		}
-	}
-}
-
 func TestOneTrayAHome(t *testing.T) {
 	t.Setenv("BELLJAR_HOME", t.TempDir()+"/new höme")
 	release, err := Claim()

@@ -16,6 +16,10 @@ import (
 // many goroutines.
 type Shell interface {
 	Windows
+	// PageWindow makes a window that shows one page after another. closed is called if the person closes it.
+	PageWindow(title string, closed func()) Window[Page]
+	// Reveal shows a folder in the file manager.
+	Reveal(folder string) error
 	// Show replaces the icon and the menu. It must not block.
 	Show(Menu)
 	// Ask shows the dialog, waits until it is closed and reports whether it was confirmed.
@@ -49,7 +53,12 @@ type Tray struct {
 	approvals *Approvals
 	alerts    *Alerts
 	// mac is nil where there are no macOS guests.
-	mac *MacSetup
+	mac     *MacSetup
+	welcome *welcome
+	report  *problemReport
+	// trouble tells of a daemon that died.
+	trouble pager
+	upkeep  upkeep
 	// staleHistory has the deleted sandboxes listed anew.
 	staleHistory chan struct{}
 
@@ -62,25 +71,30 @@ type Tray struct {
 func New(shell Shell, connect Connector) *Tray {
 	t := &Tray{shell: shell, connect: connect, wake: make(chan struct{}, 1), staleHistory: make(chan struct{}, 1)}
 	t.approvals, t.alerts = &Approvals{tray: t, busy: map[string]bool{}}, &Alerts{tray: t}
+	t.welcome, t.report = newWelcome(t), newProblemReport(t)
+	t.trouble.tray, t.trouble.title = t, "Belljar"
 	t.update(func(s *state) { s.pending = map[Command]bool{{Verb: Start}: true} })
 	return t
 }
 
 // Run starts the daemon if need be, and follows it until ctx ends. A daemon
-// that stops later is started again only when the person asks, or else
+// that dies is started again. One that was told to quit is not, or else
 // "belljar quit" would never last.
 func (t *Tray) Run(ctx context.Context) {
 	t.Do(ctx, Command{Verb: Start})
 	for {
 		err := t.follow(ctx)
 		t.approvals.set(ctx, nil, nil)
+		var had []client.Sandbox
 		t.update(func(s *state) {
+			had = s.sandboxes
 			s.connected, s.sandboxes, s.problems, s.past, s.pastProblem, s.requests = false, nil, nil, nil, "", 0
 			s.remembering = nil
 			if !errors.Is(err, client.ErrNotRunning) && !s.starting() {
 				s.problems = []string{err.Error()}
 			}
 		})
+		t.revive(ctx, had)
 		select {
 		case <-ctx.Done():
 			return

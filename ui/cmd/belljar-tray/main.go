@@ -6,8 +6,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log"
 	"os"
 	"runtime"
+	"time"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/app"
@@ -20,7 +22,7 @@ import (
 const usage = `Usage: belljar-tray
 
 Shows Belljar's sandboxes in the system tray, and starts the daemon if need be.
-It takes no arguments; BELLJAR_HOME chooses the home.`
+If it runs already, that one shows its window. BELLJAR_HOME chooses the home.`
 
 // resumeSetup is given by Windows, after the restart that set-up asked for.
 var resumeSetup = flag.String("setup", "", "")
@@ -31,10 +33,7 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	switch err := run(); {
-	case errors.Is(err, tray.ErrClaimed):
-		fmt.Println("Belljar's tray is running already.")
-	case err != nil:
+	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
 		os.Exit(1)
 	}
@@ -44,27 +43,54 @@ func run() error {
 	if err := fyneshell.CheckDesktop(); err != nil {
 		return err
 	}
+	app.SetMetadata(fyne.AppMetadata{ID: "belljar", Name: "Belljar", Migrations: map[string]bool{"fyneDo": true}})
 	release, err := tray.Claim()
+	if errors.Is(err, tray.ErrClaimed) {
+		raiseFirst()
+		return nil
+	}
 	if err != nil {
+		// Whoever opened it by its icon has no terminal to read that in.
+		fyneshell.Tell(app.New(), tray.Dialog{Title: "Belljar could not start", Text: err.Error()})
 		return err
 	}
 	defer release()
-
-	app.SetMetadata(fyne.AppMetadata{ID: "belljar", Name: "Belljar", Migrations: map[string]bool{"fyneDo": true}})
-	return fyneshell.Run(app.New(), func(ctx context.Context, start bool) (*client.Client, error) {
-		return client.Connect(ctx, client.Options{Start: start})
-	}, offerSetup)
+	return fyneshell.Run(app.New(), fyneshell.Options{Connect: connect, Prepare: prepare, AwaitEvents: awaitEvents})
 }
 
-func offerSetup(ctx context.Context, t *tray.Tray) {
-	if runtime.GOOS == "darwin" && runtime.GOARCH == "arm64" {
+func raiseFirst() {
+	fmt.Println("Belljar's tray is running already.")
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	if !tray.Knock(ctx) {
+		fyneshell.Tell(app.New(), tray.Dialog{
+			Title: "Belljar is running already",
+			Text:  "It may be the version from before an update. Click its bell jar icon near the clock, choose Quit, and then open Belljar again.",
+		})
+	}
+}
+
+func connect(ctx context.Context, start bool) (*client.Client, error) {
+	return client.Connect(ctx, client.Options{Start: start})
+}
+
+func prepare(ctx context.Context, t *tray.Tray) {
+	switch {
+	case runtime.GOOS == "windows":
+		t.OfferSetup(client.RunSetup)
+	case runtime.GOOS == "linux":
+		t.OfferFixes(tray.LinuxSetup)
+	case runtime.GOOS == "darwin" && runtime.GOARCH == "arm64":
 		t.OfferMacOS()
 	}
-	if runtime.GOOS != "windows" {
-		return
-	}
-	t.OfferSetup(client.RunSetup)
 	if *resumeSetup != "" {
-		go t.ResumeSetup(ctx, *resumeSetup)
+		t.ResumeSetup(ctx, *resumeSetup)
+	} else {
+		t.WelcomeIfNew(ctx)
 	}
+	go func() {
+		if err := t.AnswerKnocks(ctx); err != nil {
+			log.Println("A second launch will not raise this one:", err)
+		}
+	}()
 }

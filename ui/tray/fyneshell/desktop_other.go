@@ -7,7 +7,8 @@ import (
 	"runtime"
 	"strings"
 
-	"belljar/ui/tray"
+	"fyne.io/fyne/v2"
+	"fyne.io/systray"
 )
 
 // literal keeps an ampersand from marking the next letter as a shortcut.
@@ -21,4 +22,12 @@ func literal(label string) string {
 // CheckDesktop finds no fault, as Windows and macOS always have a tray.
 func CheckDesktop() error { return nil }
 
-func warnIfInvisible(context.Context, tray.Shell) {}
+// startIcon starts the tray without a menu of Fyne's; see syncRows. A click is to
+// open our menu, not the window.
+func (s *shell) startIcon(unseen fyne.Window) bool {
+	s.desktop.SetSystemTrayWindow(unseen)
+	systray.SetOnTapped(nil)
+	return true
+}
+
+func watchPanel(context.Context, func(missing bool)) {}

@@ -11,7 +11,6 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/driver/desktop"
 	"fyne.io/fyne/v2/theme"
-	"fyne.io/systray"
 	"github.com/pkg/browser"
 
 	"belljar/ui/tray"
@@ -22,15 +21,25 @@ type shell struct {
 	app     fyne.App
 	desktop desktop.App
 	icons   map[tray.Mood]fyne.Resource
+	// hasIcon is false where not even a later panel could show one.
+	hasIcon bool
 	rows    []*row
 	do      func(tray.Command)
 	// exiting is set before Fyne takes the tray down; drawing after that panics.
 	exiting atomic.Bool
 }
 
+// Options say how Run reaches the daemon and the window system.
+type Options struct {
+	Connect tray.Connector
+	// Prepare gets the tray before it runs.
+	Prepare func(context.Context, *tray.Tray)
+	// AwaitEvents handles the window system's events, and waits for one for so long at most.
+	AwaitEvents func(time.Duration)
+}
+
 // Run shows the tray until it is quit. It must be called from the main goroutine.
-// prepare gets the tray before it runs.
-func Run(app fyne.App, connect tray.Connector, prepare func(context.Context, *tray.Tray)) error {
+func Run(app fyne.App, options Options) error {
 	desk, ok := app.(desktop.App)
 	if !ok {
 		return errors.New("This system has no tray. Use the belljar command instead.")
@@ -45,28 +54,57 @@ func Run(app fyne.App, connect tray.Connector, prepare func(context.Context, *tr
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	s := &shell{app: app, desktop: desk, icons: icons}
-	app.Settings().SetTheme(legible{theme.DefaultTheme()})
-	app.SetIcon(icons[tray.Idle])
-	// This starts the tray without a menu of Fyne's; see syncRows. A click is to
-	// open our menu, not the window.
-	desk.SetSystemTrayWindow(app.NewWindow("Belljar"))
-	systray.SetOnTapped(nil)
+	dress(app)
+	// Fyne ends with its last window, so this one stays, and is never shown.
+	s.hasIcon = s.startIcon(app.NewWindow("Belljar"))
 	app.Lifecycle().SetOnStarted(func() {
 		fyne.Do(leaveDock)
-		t := tray.New(s, connect)
+		t := tray.New(s, options.Connect)
 		s.do = func(command tray.Command) { t.Do(ctx, command) }
-		prepare(ctx, t)
+		onReopen(func() { t.Raise(ctx) })
+		options.Prepare(ctx, t)
 		go t.Run(ctx)
-		go warnIfInvisible(ctx, s)
+		go watchPanel(ctx, func(missing bool) { t.StandIn(ctx, missing) })
+		s.rest(len(app.Driver().AllWindows()), options.AwaitEvents)
 	})
 	app.Run()
 	s.exiting.Store(true)
 	return nil
 }
 
+// Tell shows one dialog in place of the tray, and returns when that is closed.
+func Tell(app fyne.App, dialog tray.Dialog) {
+	dress(app)
+	showDialog(app, dialog, func(bool) {})
+	app.Run()
+}
+
+func dress(app fyne.App) {
+	app.Settings().SetTheme(legible{theme.DefaultTheme()})
+	app.SetIcon(appIcon())
+}
+
+// restFor is the longest that the first window waits to be opened.
+const restFor = 150 * time.Millisecond
+
+// rest has Fyne wait for events while only the unseen windows are there. Left
+// to itself it looks for them 60 times a second, which takes most of 1% of a core.
+func (s *shell) rest(unseen int, await func(time.Duration)) {
+	fyne.Do(func() {
+		switch {
+		case s.exiting.Load():
+		case len(s.app.Driver().AllWindows()) > unseen:
+			time.AfterFunc(time.Second, func() { s.rest(unseen, await) })
+		default:
+			await(restFor)
+			s.rest(unseen, await)
+		}
+	})
+}
+
 func (s *shell) Show(menu tray.Menu) {
 	fyne.Do(func() {
-		if s.exiting.Load() {
+		if s.exiting.Load() || !s.hasIcon {
 			return
 		}
 		s.rows = syncRows(s.rows, menu.Items, s.do)
@@ -108,6 +146,8 @@ func (s *shell) Open(url string) error {
 		return nil
 	}
 }
+
+func (s *shell) Reveal(folder string) error { return browser.OpenFile(folder) }
 
 func (s *shell) Exit() {
 	s.exiting.Store(true)

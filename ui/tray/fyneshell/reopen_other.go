@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package fyneshell
+
+func onReopen(func()) {}
