@@ -45,6 +45,13 @@ type CreateRequest struct {
 	Folders    []Folder          `json:"folders,omitzero" doc:"Owner only: in place of the profile's."`
 	Record     bool              `json:"record,omitempty" doc:"Owner only: keep full-size frames and typed text."`
 	From       string            `json:"from,omitempty" doc:"A checkpoint or a sandbox to copy. The copy gets its source's grants as they are now, so profile is then owner only."`
+
+	Command  *Command       `json:"command,omitempty" doc:"What runs at each boot, in place of the image's entrypoint and command. [] runs nothing."`
+	Cwd      string         `json:"cwd,omitempty" doc:"The command's working folder, in place of the image's."`
+	Root     bool           `json:"root,omitempty" doc:"Owner only: run the command as root."`
+	Services map[string]int `json:"services,omitempty" doc:"Names for ports in the sandbox."`
+	WaitFor  []Wait         `json:"wait_for,omitempty" doc:"The sandbox is ready once all of these answer, and fails if its command exits first."`
+	Sidecars []Sidecar      `json:"sidecars,omitempty" doc:"More images to run in the same virtual machine."`
 }
 
 // Progress is the step that a sandbox is on while it is not yet ready.
@@ -86,6 +93,8 @@ type Sandbox struct {
 	DiskGB           int               `json:"disk_gb"`
 	Screen           Screen            `json:"screen"`
 	Labels           map[string]string `json:"labels"`
+	Services         map[string]int    `json:"services"`
+	Sidecars         []SidecarInfo     `json:"sidecars,omitempty"`
 	Capabilities     []string          `json:"capabilities"`
 	Agents           bool              `json:"agents"`
 	Profile          string            `json:"profile"`
@@ -119,6 +128,8 @@ type ResizeRequest struct {
 	CPUs     int `json:"cpus,omitempty"`
 	MemoryMB int `json:"memory_mb,omitempty"`
 	DiskGB   int `json:"disk_gb,omitempty"`
+	// Screen alone restarts nothing, unless it is larger than a running screen can grow.
+	Screen *Screen `json:"screen,omitempty"`
 }
 
 // LifetimeRequest sets when a sandbox expires, counted from now.

@@ -39,8 +39,9 @@ func (l *Link) LimitCalls(n int) { l.calls = make(chan struct{}, n) }
 // begin sends a request, and leaves the answer to be read.
 func (l *Link) begin(ctx context.Context, op wire.Op, args any) (*Call, error) {
 	// The watchdog, a takeover, a shutdown and changed files must get through however busy the guest is.
+	// Connections have a limit of their own.
 	counted := op != wire.OpPing && op != wire.OpConfigure && op != wire.OpShutdown && op != wire.OpScreen && op != wire.OpProtectWait && op != wire.OpFreeze &&
-		op != wire.OpFolderWait && op != wire.OpFolderScan && op != wire.OpFolderFetch
+		op != wire.OpFolderWait && op != wire.OpFolderScan && op != wire.OpFolderFetch && op != wire.OpConnect
 	if counted {
 		select {
 		case l.calls <- struct{}{}:

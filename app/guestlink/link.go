@@ -26,6 +26,8 @@ type Link struct {
 	secret atomic.Pointer[[]byte]
 	calls  chan struct{} // holds a token for each open call
 	dials  atomic.Pointer[dialHandler]
+	// tunnels counts those of DialGuest.
+	tunnels atomic.Int64
 	// env and network are what the guest was last told, or nil if that is not known.
 	env     atomic.Pointer[map[string]string]
 	network atomic.Pointer[wire.KnownNetwork]

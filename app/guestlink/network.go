@@ -64,7 +64,7 @@ func (l *Link) acceptDials(session *yamux.Session) {
 // holds a window of the host's memory. The agent closes its end at once.
 func (l *Link) checkRefused(session *yamux.Session, open int) {
 	const slack = 512
-	if session.NumStreams() > open+cap(l.calls)+slack {
+	if session.NumStreams() > open+cap(l.calls)+int(l.tunnels.Load())+slack {
 		_ = l.Violated(errTooManyStreams)
 	}
 }

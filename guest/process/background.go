@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +20,7 @@ const (
 // background is a command that outlives the call that started it.
 type background struct {
 	id             string
+	named          bool
 	group          Group
 	stop           context.CancelFunc
 	stdout, stderr tail
@@ -40,12 +42,21 @@ func (r *Runner) Spawn(_ context.Context, req wire.Exec) (wire.ProcessID, error)
 	if err := r.makeRoom(cmp.Or(req.MaxBackground, defaultBackground)); err != nil {
 		return wire.ProcessID{}, err
 	}
-	j, err := r.startJob(req)
+	cmd, err := r.Command(req)
+	if err != nil {
+		return wire.ProcessID{}, err
+	}
+	return r.SpawnPrepared(cmd, req)
+}
+
+// SpawnPrepared is Spawn for a command of the caller's making. The calling thread starts it.
+func (r *Runner) SpawnPrepared(cmd *exec.Cmd, req wire.Exec) (wire.ProcessID, error) {
+	j, err := r.startPrepared(cmd, req)
 	if err != nil {
 		return wire.ProcessID{}, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	b := &background{id: strings.ToLower(rand.Text()[:12]), group: j.group, stop: stop, done: make(chan struct{})}
+	b := &background{id: cmp.Or(req.ID, strings.ToLower(rand.Text()[:12])), named: req.ID != "", group: j.group, stop: stop, done: make(chan struct{})}
 	b.stdout.limit = cmp.Or(req.MaxOutput, defaultKept)
 	b.stderr.limit = b.stdout.limit
 	go func() {
@@ -65,7 +76,7 @@ func (r *Runner) makeRoom(maxBackground int) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for len(r.background) >= maxBackground {
-		i := slices.IndexFunc(r.background, (*background).ended)
+		i := slices.IndexFunc(r.background, func(b *background) bool { return !b.named && b.ended() })
 		if i < 0 {
 			return wire.Errorf(wire.TooLarge, "The sandbox already runs %d background commands. Stop one first.", len(r.background))
 		}
@@ -93,7 +104,7 @@ func (r *Runner) Process(_ context.Context, q wire.ProcessQuery) (wire.Process, 
 	}
 	p := wire.Process{Running: !b.ended()}
 	if !p.Running {
-		p.Exit = b.exit
+		p.Exit, p.Left = b.exit, b.group.populated()
 	}
 	var cutOut, cutErr bool
 	p.Stdout, cutOut = b.stdout.last(q.MaxOutput)

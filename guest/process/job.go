@@ -34,6 +34,10 @@ func (r *Runner) startJob(req wire.Exec) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
+	return r.startPrepared(cmd, req)
+}
+
+func (r *Runner) startPrepared(cmd *exec.Cmd, req wire.Exec) (_ *job, err error) {
 	var readers, writers [3]*os.File
 	for i := range readers {
 		if readers[i], writers[i], err = newPipe(i, req.Root); err != nil {

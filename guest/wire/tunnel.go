@@ -29,6 +29,9 @@ var past = time.Unix(1, 0)
 // and its reset. A stream that ends without FrameEnd is a reset, so a cut-off
 // download never looks whole.
 type Tunnel struct {
+	// Traffic is called for each frame of data, either way. Replace it before the tunnel is used.
+	Traffic func()
+
 	stream net.Conn
 	closed atomic.Bool
 	done   chan struct{}
@@ -49,7 +52,9 @@ type Tunnel struct {
 }
 
 // NewTunnel starts a tunnel on a stream.
-func NewTunnel(stream net.Conn) *Tunnel { return &Tunnel{stream: stream, done: make(chan struct{})} }
+func NewTunnel(stream net.Conn) *Tunnel {
+	return &Tunnel{Traffic: func() {}, stream: stream, done: make(chan struct{})}
+}
 
 func (t *Tunnel) Read(p []byte) (int, error) {
 	t.reading.Lock()
@@ -86,6 +91,7 @@ func (t *Tunnel) takeHeader() error {
 		return err
 	case kind == FrameData && !t.ended:
 		t.left = n
+		t.Traffic()
 	case kind == FrameEnd && n == 0:
 		t.ended = true
 	case kind == FrameClose && n == 0 && t.ended:
@@ -141,6 +147,7 @@ func (t *Tunnel) Write(p []byte) (n int, err error) {
 			return n, t.explain(err)
 		}
 		n += len(chunk)
+		t.Traffic()
 	}
 	return n, nil
 }

@@ -17,6 +17,7 @@ func handleCommon(server *agent.Server, runner *process.Runner) {
 	agent.Command(server, wire.OpKill, runner.Kill)
 	agent.Stream(server, wire.OpTerminal, runner.Terminal)
 	agent.Command(server, wire.OpFreeze, runner.Freeze)
+	server.HandleConnect(agent.DialLocal)
 	agent.Stream(server, wire.OpRead, files.Read)
 	agent.Stream(server, wire.OpWrite, files.Write)
 	agent.Query(server, wire.OpStat, files.Stat)
