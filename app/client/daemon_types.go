@@ -41,10 +41,17 @@ type LimitList struct {
 
 // Image is a guest image in the store.
 type Image struct {
-	Name   string `json:"name"`
-	Digest string `json:"digest"`
-	OS     string `json:"os,omitempty"`
-	// OSVersion, Source and Outdated are for a macOS image.
+	Name     string    `json:"name"`
+	Digest   string    `json:"digest"`
+	OS       string    `json:"os,omitempty"`
+	Arch     string    `json:"arch,omitempty"`
+	Tags     []string  `json:"tags,omitempty" doc:"The references and names that lead to it."`
+	Bytes    int64     `json:"bytes,omitempty" doc:"Its size on disk. Images share some files."`
+	Created  time.Time `json:"created,omitzero" doc:"When it was built or pulled."`
+	InUse    bool      `json:"in_use,omitempty" doc:"A sandbox or a checkpoint needs it, so it cannot be removed."`
+	Damaged  string    `json:"damaged,omitempty" doc:"What is wrong with its files, if anything."`
+	Headless bool      `json:"headless,omitempty" doc:"It has no desktop."`
+	// OSVersion and Outdated are for a macOS image.
 	OSVersion string `json:"os_version,omitempty"`
 	Source    string `json:"source,omitempty" doc:"The registry reference that it was pulled from."`
 	Outdated  bool   `json:"outdated,omitempty" doc:"Its agent is of another build of Belljar. Building it mends that."`
@@ -53,4 +60,5 @@ type Image struct {
 // ImageList is the answer to GET /v1/images.
 type ImageList struct {
 	Images []Image `json:"images"`
+	Bytes  int64   `json:"bytes,omitempty" doc:"What the whole store takes on disk. Only the owner is told."`
 }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"net/http"
 	"strings"
 )
 
@@ -33,6 +34,7 @@ type ImportRequest struct {
 // BuildRequest asks for an image to be brought up to date.
 type BuildRequest struct {
 	Name   string `json:"name,omitempty" doc:"By default linux. A macOS image gets this Belljar's agent."`
+	Force  bool   `json:"force,omitempty" doc:"Build it again, with today's packages, even if its recipe is unchanged."`
 	Accept bool   `json:"accept,omitempty" doc:"The user has accepted the notice that consent_needed gave."`
 }
 
@@ -62,4 +64,25 @@ func (c *Client) ImportImage(ctx context.Context, req ImportRequest, progress fu
 // BuildImage brings an image up to date, unless it is.
 func (c *Client) BuildImage(ctx context.Context, req BuildRequest, progress func(Progress)) (*Image, error) {
 	return followCopy[Image](ctx, c, request{path: "/v1/images/build", body: req}, progress)
+}
+
+// PrunedImages is what PruneImages removed.
+type PrunedImages struct {
+	Images []Image `json:"images"`
+	Bytes  int64   `json:"bytes" doc:"The room that was freed, unfinished downloads included."`
+}
+
+// PruneImagesRequest says how much to remove. An image in use always stays.
+type PruneImagesRequest struct {
+	All bool `json:"all,omitempty" doc:"Also those that were pulled and still have a name."`
+}
+
+// RemoveImage removes an image by its name or digest. It fails with [CodeConflict] for one in use.
+func (c *Client) RemoveImage(ctx context.Context, name string) error {
+	return c.send(ctx, request{method: http.MethodDelete, path: route("/v1/images", name)})
+}
+
+// PruneImages removes the images that are damaged or that no name leads to any more.
+func (c *Client) PruneImages(ctx context.Context, req PruneImagesRequest) (*PrunedImages, error) {
+	return fetch[PrunedImages](ctx, c, request{method: http.MethodPost, path: "/v1/images/prune", body: req})
 }

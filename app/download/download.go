@@ -35,7 +35,12 @@ type Source struct {
 }
 
 // Open reads content that never changes. The caller checks its digest.
-func (s Source) Open(ctx context.Context) io.ReadCloser { return &reader{Source: s, ctx: ctx} }
+func (s Source) Open(ctx context.Context) io.ReadCloser { return s.OpenAt(ctx, 0) }
+
+// OpenAt is Open for a caller who has the first bytes already.
+func (s Source) OpenAt(ctx context.Context, offset int64) io.ReadCloser {
+	return &reader{Source: s, ctx: ctx, offset: offset}
+}
 
 type reader struct {
 	Source

@@ -19,20 +19,31 @@ import (
 // bootDir is where a recipe leaves the kernel and its modules.
 const bootDir = "boot/belljar/"
 
+// maxRootBytes is as far as a root disk's tables reach.
+const maxRootBytes = 1 << 40
+
 // convert turns a tar stream of a root file system into an image's files.
 func convert(tree io.Reader, dir string) error {
+	var boot bootFiles
+	if err := writeRoot(tree, dir, &boot); err != nil {
+		return err
+	}
+	return boot.save(dir)
+}
+
+// writeRoot makes the root disk. With a nil boot, no file is kept apart.
+func writeRoot(tree io.Reader, dir string, boot *bootFiles) error {
 	disk, err := os.Create(filepath.Join(dir, rootFile))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = disk.Close() }()
 
-	var boot bootFiles
 	var group errgroup.Group
 	r, w := io.Pipe()
 	group.Go(func() error {
 		buffered := bufio.NewWriterSize(w, 1<<20)
-		err := split(tar.NewReader(bufio.NewReaderSize(tree, 1<<20)), tar.NewWriter(buffered), &boot)
+		err := split(tar.NewReader(bufio.NewReaderSize(tree, 1<<20)), tar.NewWriter(buffered), boot)
 		if err == nil {
 			err = buffered.Flush()
 		}
@@ -40,17 +51,14 @@ func convert(tree io.Reader, dir string) error {
 		return err
 	})
 	group.Go(func() error {
-		err := tar2ext4.Convert(r, disk)
+		err := tar2ext4.Convert(r, disk, tar2ext4.MaximumDiskSize(maxRootBytes))
 		if err == nil {
 			_, err = io.Copy(io.Discard, r)
 		}
 		r.CloseWithError(err)
 		return err
 	})
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return boot.save(dir)
+	return group.Wait()
 }
 
 // split copies a tree with all that raises privilege taken off, and keeps the
@@ -64,7 +72,7 @@ func split(in *tar.Reader, out *tar.Writer, boot *bootFiles) error {
 		if err != nil {
 			return err
 		}
-		if name, ok := strings.CutPrefix(path.Clean(h.Name), bootDir); ok {
+		if name, ok := strings.CutPrefix(path.Clean(h.Name), bootDir); ok && boot != nil {
 			if err := boot.add(name, h, in); err != nil {
 				return err
 			}

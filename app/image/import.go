@@ -41,14 +41,14 @@ func (i *Image) Disk() string {
 	return filepath.Join(i.dir, diskFile)
 }
 
-// Imported returns the newest image of that name that no recipe made, or nil.
+// Imported returns the newest image that a name other than a recipe's leads to, or nil.
 func (s *Store) Imported(name string) *Image {
-	if checkOwnName(name) != nil && name != string(hypervisor.MacOS) {
+	if checkOwnName(name) != nil && name != string(hypervisor.MacOS) && !IsReference(name) {
 		return nil
 	}
 	images, _ := s.List()
 	for _, img := range images {
-		if (img.IsImported() || img.Mac != nil) && img.Name == name {
+		if img.Is(name) || (img.IsImported() || img.Mac != nil) && img.Name == name {
 			return img
 		}
 	}
@@ -77,11 +77,11 @@ func (s *Store) Import(ctx context.Context, name, path string, progress func(cli
 		return nil, err
 	}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return nil, storeFault(err)
+		return nil, StoreFault(err)
 	}
 	lock := flock.New(filepath.Join(s.dir, "build.lock"))
 	if _, err := lock.TryLockContext(ctx, 250*time.Millisecond); err != nil {
-		return nil, storeFault(err)
+		return nil, StoreFault(err)
 	}
 	defer func() { _ = lock.Close() }()
 	img := &Image{
@@ -97,7 +97,7 @@ func (s *Store) Import(ctx context.Context, name, path string, progress func(cli
 		return nil, err
 	}
 	if err := s.adopt(img); err != nil {
-		return nil, storeFault(err)
+		return nil, StoreFault(err)
 	}
 	return s.Get(img.Digest)
 }

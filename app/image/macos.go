@@ -50,7 +50,11 @@ func MacName(name string) (string, error) {
 // IsCopiedIn reports whether the folder dir holds the image's files as they were
 // sealed, byte for byte.
 func (i *Image) IsCopiedIn(ctx context.Context, dir string) (bool, error) {
-	digest, _, err := measure(ctx, dir)
+	names, err := namesIn(dir)
+	if err != nil {
+		return false, err
+	}
+	digest, _, err := measure(ctx, dir, names)
 	return digest == i.Digest, err
 }
 
@@ -74,11 +78,11 @@ func (s *Store) OpenWorkshop() (*Workshop, error) {
 		err = os.MkdirAll(dir, 0o700)
 	}
 	if err != nil {
-		return nil, storeFault(err)
+		return nil, StoreFault(err)
 	}
 	w := &Workshop{Dir: dir, store: s, lock: flock.New(dir + ".lock")}
 	if mine, err := w.lock.TryLock(); err != nil {
-		return nil, storeFault(err)
+		return nil, StoreFault(err)
 	} else if !mine {
 		return nil, fault.New(fault.Conflict, "macOS is being set up already.").WithHint("Wait for that to end, or cancel it.")
 	}

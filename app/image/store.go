@@ -52,6 +52,16 @@ type Image struct {
 	Sizes map[string]int64 `json:"sizes"`
 	// Mac is set for a macOS image, whose files are a bundle.
 	Mac *Mac `json:"macos,omitempty"`
+	// Checksum is the digest of the files. Older manifests have none.
+	Checksum string `json:"checksum,omitempty"`
+	// Tags are the references and names that lead to it, the latest first.
+	Tags []string `json:"tags,omitempty"`
+	// Source is the reference, by digest, that it was pulled from.
+	Source string `json:"source,omitempty"`
+	Config Config `json:"config,omitzero"`
+	// Headless says that the root disk is not made from Belljar's recipe. It has no
+	// desktop, and the agent expects nothing of it.
+	Headless bool `json:"headless,omitempty"`
 
 	dir      string
 	supplied bool
@@ -222,23 +232,23 @@ func (s *Store) EnsureRecipe(ctx context.Context, name string, recipe *recipes.R
 		progress = func(client.Progress) {}
 	}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return nil, storeFault(err)
+		return nil, StoreFault(err)
 	}
 	progress(client.Progress{Step: "Waiting to build the desktop image"})
 	lock := flock.New(filepath.Join(s.dir, "build.lock"))
 	if _, err := lock.TryLockContext(ctx, 250*time.Millisecond); err != nil {
-		return nil, storeFault(err)
+		return nil, StoreFault(err)
 	}
 	defer func() { _ = lock.Close() }()
 	if img, err := s.madeFrom(name, recipe); img != nil || err != nil {
 		return img, err
 	}
 	img, err := s.build(ctx, name, recipe, progress)
-	return img, storeFault(err)
+	return img, StoreFault(err)
 }
 
-// storeFault puts an error of the file system into plain words.
-func storeFault(err error) error {
+// StoreFault puts an error of the file system into plain words.
+func StoreFault(err error) error {
 	if _, ok := errors.AsType[*fs.PathError](err); !ok || fault.From(err).Code != fault.Internal {
 		return err
 	}

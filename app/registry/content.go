@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"hash"
 	"io"
 	"net/http"
@@ -29,7 +30,11 @@ type Manifest struct {
 
 // Manifest fetches the manifest of the reference that the repository was opened with.
 func (r *Repository) Manifest(ctx context.Context) (*Manifest, error) {
-	raw, err := r.rawManifest(ctx)
+	return r.manifestOf(ctx, r.ref)
+}
+
+func (r *Repository) manifestOf(ctx context.Context, ref name.Reference) (*Manifest, error) {
+	raw, err := r.rawManifest(ctx, ref)
 	if err != nil {
 		return nil, r.failure(ctx, err)
 	}
@@ -37,7 +42,7 @@ func (r *Repository) Manifest(ctx context.Context) (*Manifest, error) {
 		return nil, err
 	}
 	digest, _, _ := v1.SHA256(bytes.NewReader(raw))
-	if pinned, ok := r.ref.(name.Digest); ok && pinned.DigestStr() != digest.String() {
+	if pinned, ok := ref.(name.Digest); ok && pinned.DigestStr() != digest.String() {
 		return nil, Damaged("its manifest does not match the digest that was asked for")
 	}
 	parsed, err := v1.ParseManifest(bytes.NewReader(raw))
@@ -47,10 +52,10 @@ func (r *Repository) Manifest(ctx context.Context) (*Manifest, error) {
 	return &Manifest{*parsed, digest, raw}, nil
 }
 
-func (r *Repository) rawManifest(ctx context.Context) ([]byte, error) {
+func (r *Repository) rawManifest(ctx context.Context, ref name.Reference) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.stall())
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url("manifests", r.ref.Identifier()), nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url("manifests", ref.Identifier()), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +92,8 @@ func (r *Repository) ReadBlob(ctx context.Context, d v1.Descriptor) ([]byte, err
 	return io.ReadAll(blob)
 }
 
+var errMismatch = errors.New("wrong content")
+
 type verified struct {
 	io.ReadCloser
 	want v1.Hash
@@ -104,9 +111,9 @@ func (v *verified) Read(p []byte) (n int, err error) {
 	v.left -= int64(n)
 	switch {
 	case v.left < 0:
-		n, v.err = 0, Damaged("the layer "+v.want.String()+" is larger than its manifest says")
+		n, v.err = 0, Damaged("the layer "+v.want.String()+" is larger than its manifest says").WithCause(errMismatch)
 	case v.err == io.EOF && (v.left > 0 || hex.EncodeToString(v.sum.Sum(nil)) != v.want.Hex): //nolint:errorlint // As io.Reader documents.
-		v.err = Damaged("the layer " + v.want.String() + " does not match its digest")
+		v.err = Damaged("the layer " + v.want.String() + " does not match its digest").WithCause(errMismatch)
 	}
 	return n, v.err
 }

@@ -68,11 +68,18 @@ func (r *Registry) Blob(mediaType string, data []byte, annotations map[string]st
 // Tag stores a manifest, and returns its reference.
 func (r *Registry) Tag(tag string, manifest v1.Manifest) string {
 	manifest.SchemaVersion, manifest.MediaType = 2, types.OCIManifestSchema1
+	r.Publish(tag, manifest)
+	return r.Host + "/vms/mac:" + tag
+}
+
+// Publish stores a manifest or an index as it is.
+func (r *Registry) Publish(tag string, manifest any) (reference string, d v1.Descriptor) {
 	data, _ := json.Marshal(manifest)
+	d = r.Blob(string(types.OCIManifestSchema1), data, nil)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.content[tag], r.content[Digest(data).String()] = data, data
-	return r.Host + "/vms/mac:" + tag
+	r.content[tag] = data
+	return r.Host + "/test/image:" + tag, d
 }
 
 // Meddle replaces the Meddler, which may be nil.
