@@ -34,7 +34,7 @@ var misleading = []string{
 
 func TestTheBuiltInAgent(t *testing.T) {
 	rig.NeedTask(t)
-	d := desk{Rig: rig.Start(t, rig.Options{Warm: true, Prepare: func(cmd *exec.Cmd) { cmd.Env = append(cmd.Env, misleading...) }})}
+	d := desk{Rig: rig.Start(t, rig.Options{Prepare: func(cmd *exec.Cmd) { cmd.Env = append(cmd.Env, misleading...) }})}
 	d.Set(t, "tasks.screenshots", 3)
 	_, stderr, status := d.belljar(t, "", "task", "Look around")
 	require.Equal(t, 1, status)

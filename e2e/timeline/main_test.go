@@ -37,7 +37,7 @@ type box struct {
 
 func boot(t *testing.T, req client.CreateRequest) box {
 	t.Helper()
-	r := rig.Start(t, rig.Options{Warm: true})
+	r := rig.Start(t, rig.Options{})
 	ctx, cancel := context.WithTimeout(t.Context(), rig.BootTimeout)
 	defer cancel()
 	req.Agents, req.Name = true, "desk"
