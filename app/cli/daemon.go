@@ -19,11 +19,7 @@ func (a *app) quitCommand() *cobra.Command {
 		Short: "Stop the daemon; sandboxes that are not persistent are deleted",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := client.Connect(cmd.Context(), client.Options{})
-			if err == nil {
-				err = c.Quit(cmd.Context())
-			}
-			switch {
+			switch err := stopDaemon(cmd.Context()); {
 			case errors.Is(err, client.ErrNotRunning):
 				return a.result(map[string]bool{"was_running": false}, "Belljar is not running.")
 			case err != nil:
@@ -32,6 +28,14 @@ func (a *app) quitCommand() *cobra.Command {
 			return a.result(map[string]bool{"was_running": true}, "Belljar has stopped.")
 		},
 	}
+}
+
+func stopDaemon(ctx context.Context) error {
+	c, err := client.Connect(ctx, client.Options{})
+	if err != nil {
+		return err
+	}
+	return c.Quit(ctx)
 }
 
 func (a *app) doctorCommand() *cobra.Command {

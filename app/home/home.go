@@ -15,13 +15,16 @@ type Home string
 // Default is BELLJAR_HOME, or else a folder in the OS's per-user data folder.
 func Default() (Home, error) { return At("") }
 
+// Standard is the home of a user who names none.
+func Standard() Home { return Home(filepath.Join(xdg.DataHome, "belljar")) }
+
 // At is the home in dir, or the default one if dir is empty.
 func At(dir string) (Home, error) {
 	if dir == "" {
 		dir = os.Getenv("BELLJAR_HOME")
 	}
 	if dir == "" {
-		dir = filepath.Join(xdg.DataHome, "belljar")
+		dir = Standard().Dir()
 	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -68,8 +71,20 @@ func (h Home) Clients() string { return h.path("clients") }
 // Secrets is the file that lists the secrets, and holds the values that no keychain does.
 func (h Home) Secrets() string { return h.path("secrets.json") }
 
+// AgentsStopped is there for as long as all agents are stopped.
+func (h Home) AgentsStopped() string { return h.path("agents-stopped.json") }
+
 // ModelKeys is like Secrets, for the keys of the built-in agent.
 func (h Home) ModelKeys() string { return h.path("model-keys.json") }
+
+// Remotes is the file that lists the attached machines.
+func (h Home) Remotes() string { return h.path("remotes.json") }
+
+// RemoteTokens is like Secrets, for their tokens.
+func (h Home) RemoteTokens() string { return h.path("remote-tokens.json") }
+
+// Certificate is the file with the key and certificate that other machines pin.
+func (h Home) Certificate() string { return h.path("certificate.json") }
 
 // Browsers holds the browser's data of each profile that remembers it.
 func (h Home) Browsers() string { return h.path("browsers") }
