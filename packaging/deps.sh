@@ -40,6 +40,11 @@ group_mingw() {
 	program gcc-mingw-w64-x86-64-win32 x86_64-w64-mingw32-gcc
 }
 
+group_nsis() {
+	program nsis makensis
+	program osslsigncode
+}
+
 group_vm() {
 	case $(uname -m) in
 	aarch64 | arm64) program qemu-system-arm qemu-system-aarch64 ;;
@@ -55,11 +60,13 @@ group_vm() {
 }
 
 group_test() {
+	group_nsis
 	program chromium
 	program curl
 	program dbus-daemon
 	program git
 	program gnome-keyring gnome-keyring-daemon
+	program openssl
 	program procps ps
 	program python3
 	program qemu-system-arm qemu-system-aarch64
