@@ -19,7 +19,9 @@ LINT := build/tools/golangci-lint
 ACTIONLINT := build/tools/actionlint
 NODE_MODULES := ui/viewer/node_modules/.package-lock.json
 TEST_CLIENTS := e2e/clients/node_modules/.package-lock.json
-GUEST_TESTS := ./e2e/... ./hypervisor/...
+GUEST_TESTS = $(sort $(patsubst %,./%,$(dir $(shell grep -rl --include='*_test.go' '^//go:build guest' e2e hypervisor))))
+# These mostly wait, or boot on one processor, so two run at a time. The rest drive a browser.
+LIGHT_TESTS := $(patsubst %,./e2e/%/,lifecycle arm64 cli hcs hijack install selftest use vz winhost wsb) ./hypervisor/qemu/
 # The built-in agent has no code for any one OS, and its SDKs take minutes to compile.
 APP := $(filter-out ./app/agentloop/... ./app/cmd/...,$(patsubst %,./%/...,$(wildcard app/*))) ./app/cmd/belljar
 DARWIN := $(APP) ./assets/... ./guest/... ./hypervisor/... ./vzmac/...
@@ -65,11 +67,11 @@ lint: need-cli+tray $(LINT) $(ACTIONLINT) $(NODE_MODULES) $(TEST_CLIENTS)
 	cd examples/typescript && ../../e2e/clients/node_modules/.bin/biome ci --error-on-warnings .
 
 # The linter runs vet too. Fyne's tag "ci" leaves out its OpenGL driver, and so cgo.
+# No file for Windows differs by processor, so it is linted for one.
 cross: $(LINT)
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -tags ci $(WINDOWS) ./ui/... ./app/cmd/belljar-task
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(LINT) run --build-tags ci $(WINDOWS) ./ui/...
 	CGO_ENABLED=0 GOOS=windows GOARCH=arm64 go build $(WINDOWS)
-	CGO_ENABLED=0 GOOS=windows GOARCH=arm64 $(LINT) run $(WINDOWS)
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build $(DARWIN) ./app/cmd/belljar-task
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(LINT) run $(DARWIN)
 	CGO_ENABLED=0 GOOS=darwin GOARCH=amd64 go build $(DARWIN)
@@ -86,8 +88,10 @@ windows: need-cli+mingw build/cli.sum build/viewer.done
 check: need-cli+tray+test build lint cross
 	BELLJAR_TEST_BIN="$$PWD/bin" go test ./...
 
+TEST_GUESTS := BELLJAR_TEST_BIN="$$PWD/bin" go test -tags guest -count=1 -timeout 20m
 test: need-cli+tray+vm+test check image $(TEST_CLIENTS)
-	BELLJAR_TEST_BIN="$$PWD/bin" go test -tags guest -p 1 -count=1 -timeout 20m $(GUEST_TESTS)
+	$(TEST_GUESTS) -p 2 $(LIGHT_TESTS)
+	$(TEST_GUESTS) -p 1 $(filter-out $(LIGHT_TESTS),$(GUEST_TESTS))
 
 clean:
 	rm -rf bin build ui/viewer/node_modules ui/viewer/bundle/www e2e/clients/node_modules
@@ -147,9 +151,9 @@ build/agent.sum: FORCE
 build/helper.sum: FORCE
 	$(GO_SUM) hypervisor vzmac
 build/tray.sum: FORCE
-	$(GO_SUM) app/client assets/icons ui/tray ui/cmd
+	$(GO_SUM) app/client assets/icons assets/palette ui/tray ui/cmd
 build/viewer.sum: FORCE
-	@packaging/sum.sh $@ viewer ui/viewer assets/icons
+	@packaging/sum.sh $@ viewer ui/viewer assets/icons assets/palette
 build/npm.sum: FORCE
 	@packaging/sum.sh $@ npm ui/viewer/package-lock.json
 build/clients.sum: FORCE
