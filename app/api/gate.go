@@ -4,11 +4,11 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/remotes"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/app/tokens"
@@ -37,6 +37,9 @@ type pass struct {
 	deletedID string
 	// linkLife ends with the Cua link that the request came by, if it did.
 	linkLife context.Context
+	// far is set if the request is for another machine, and relayed if it is from one.
+	far     *far
+	relayed bool
 }
 
 type passKey struct{}
@@ -88,9 +91,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // checkOrigin keeps web pages out, whether they call across origins or rebind
 // their own name to loopback.
 func (s *Server) checkOrigin(r *http.Request) error {
-	port := ":" + strconv.Itoa(int(s.Address.Port()))
+	if r.TLS != nil {
+		return s.checkTLS(r)
+	}
 	host := strings.ToLower(r.Host)
-	if own := []string{s.Address.String(), "localhost" + port}; !slices.Contains(own, host) && !slices.Contains(own, host+":80") {
+	if !s.isOwnHost(r, host) {
 		return fault.New(fault.Forbidden, "The request's Host is not this daemon's address.").WithHint("Use %s.", s.URL())
 	}
 	for _, origin := range r.Header.Values("Origin") {
@@ -104,7 +109,7 @@ func (s *Server) checkOrigin(r *http.Request) error {
 // guard lets through the requests that have the access which a route needs.
 func (s *Server) guard(need access, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		p := &pass{route: r.Pattern}
+		p := &pass{route: r.Pattern, relayed: isRelayed(r)}
 		r = r.WithContext(context.WithValue(r.Context(), passKey{}, p))
 		if need.role == RolePublic {
 			next.ServeHTTP(w, r)
@@ -123,18 +128,30 @@ func (s *Server) guard(need access, next http.Handler) http.Handler {
 			s.fail(w, r, settings.OpenCalls.Refusal(config, fault.NoCapacity, "The number of this token's open calls"))
 			return
 		}
-		ctx, release := p.bind(r.Context(), need)
+		ctx, leave := s.untilHalted(r.Context(), need, r)
+		defer leave()
+		ctx, release := p.bind(ctx, need)
 		defer release()
 		if ctx.Err() != nil {
 			s.fail(w, r, context.Cause(ctx))
 			return
 		}
 		defer exchangeOf(w).endWith(ctx)()
+		if p.relayed {
+			w.Header().Set(remotes.RoleHeader, remotes.RoleOf(p.caller.Owner))
+		}
+		if p.far != nil {
+			s.relay(w, r.WithContext(ctx), need)
+			return
+		}
 		next.ServeHTTP(w, r.WithContext(ctx))
 	})
 }
 
 func (s *Server) admit(p *pass, need access, r *http.Request) (err error) {
+	if link := linkSecret(need, r); remotes.IsLink(link) {
+		return s.admitFarLink(p, need, r, link)
+	}
 	if need.cuaLink {
 		return s.admitCuaLink(p, r)
 	}
@@ -149,15 +166,16 @@ func (s *Server) admit(p *pass, need access, r *http.Request) (err error) {
 		return fault.New(fault.Forbidden, "This viewer link does not allow that.").WithHint("Ask for a link that does.")
 	case p.caller.Only != "" && !strings.Contains(r.Pattern, sandboxPath):
 		return fault.New(fault.Forbidden, "This token is for one sandbox, and for nothing else.")
-	case !strings.Contains(r.Pattern, sandboxPath):
-		return nil
+	}
+	if err := s.admitFar(p, need, r); err != nil || p.far != nil || !strings.Contains(r.Pattern, sandboxPath) {
+		return err
 	}
 	p.sandbox, err = s.Sandboxes.Find(p.caller, r.PathValue("ref"))
 	// The answer is the same whether or not the maker has a sandbox of that name.
 	if p.ticket != nil && r.PathValue("ref") != p.ticket.sandboxID && (err != nil || p.sandbox.ID() != p.ticket.sandboxID) {
 		return fault.New(fault.Forbidden, "This viewer link is for another sandbox.")
 	}
-	if need.deleted && p.ticket == nil && p.caller.Owner && fault.Is(err, fault.NotFound) {
+	if need.deleted && (p.ticket == nil || p.ticket.link.Past) && p.caller.Owner && fault.Is(err, fault.NotFound) {
 		return s.findDeleted(p, r.PathValue("ref"), err)
 	}
 	return err

@@ -27,9 +27,10 @@ const (
 // Grant is something that a viewer link allows.
 type Grant string
 
-// The grants. Every link has GrantView.
+// The grants. Every link has GrantView, and GrantDrive unless it is view-only.
 const (
 	GrantView      Grant = "view"
+	GrantDrive     Grant = "drive"
 	GrantClipboard Grant = "clipboard"
 	GrantFiles     Grant = "files"
 	GrantTerminal  Grant = "terminal"
@@ -48,6 +49,8 @@ type access struct {
 	status bool
 	// cuaLink marks a route whose credential is the Cua link in its path.
 	cuaLink bool
+	// answer is the type of a typed route's body, by which that of another machine is read.
+	answer reflect.Type
 }
 
 var (
@@ -62,8 +65,8 @@ func (a access) orTicket(grant Grant) access {
 	return a
 }
 
-// orDeleted also takes the ID of a deleted sandbox, from the owner's token. For
-// one of those sandboxOf is nil, so the handler uses sandboxIDOf.
+// orDeleted also takes the ID of a deleted sandbox, from the owner's token or a link made
+// since. For one of those sandboxOf is nil, so the handler uses sandboxIDOf.
 func (a access) orDeleted() access {
 	a.deleted = true
 	return a
@@ -109,6 +112,7 @@ func register[I, O any](s *Server, need access, op huma.Operation, handler func(
 	op.MaxBodyBytes, op.BodyReadTimeout = -1, -1
 	op.RejectUnknownQueryParameters = true
 	_, hasBody := reflect.TypeFor[I]().FieldByName("Body")
+	need.answer = answerType[O]()
 	guarded := guardedAPI{s.huma, humago.NewAdapter(guardedMux{s, need, hasBody}, "")}
 	huma.Register(guarded, op, func(ctx context.Context, in *I) (*O, error) {
 		out, err := handler(ctx, in)

@@ -7,6 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"belljar/app/client"
+	"belljar/app/remotes"
 	"belljar/app/sandbox"
 )
 
@@ -59,9 +60,12 @@ func (s *Server) registerSandboxes() {
 	}
 	register(s, anyToken, huma.Operation{
 		OperationID: "resize-sandbox", Method: http.MethodPost, Path: sandboxPath + "/resize", Tags: tags,
-		Summary:     "Change a sandbox's processors, memory or disk",
-		Description: "A sandbox that is not stopped restarts, keeping its files. A disk can only grow.",
+		Summary:     "Change a sandbox's processors, memory, disk or screen",
+		Description: "A sandbox that is not stopped restarts, keeping its files. A disk can only grow. A new screen alone restarts it only if PUT S/screen cannot reach that size.",
 	}, func(ctx context.Context, in *sandboxChange[client.ResizeRequest]) (*sandboxBody, error) {
+		if err := s.keepsTasksScreen(ctx, in.Body.Screen); err != nil {
+			return nil, err
+		}
 		return sandboxAfter(ctx, sandboxOf(ctx).Resize(ctx, in.Body))
 	})
 	register(s, anyToken, huma.Operation{
@@ -106,6 +110,11 @@ func (s *Server) createSandbox(ctx context.Context, in *createInput) (*createOut
 	if in.Wait == "false" {
 		create, status = s.Sandboxes.CreateAsync, http.StatusAccepted
 	}
+	if seat, err := s.place(ctx, in.Body); err != nil {
+		return nil, err
+	} else if seat != nil {
+		return createFar(ctx, seat, in, status)
+	}
 	made, err := create(ctx, sandbox.Order{Caller: callerOf(ctx), Request: in.Body, RetryKey: in.RetryKey})
 	if err != nil {
 		return nil, err
@@ -118,7 +127,13 @@ type listInput struct {
 }
 
 func (s *Server) listSandboxes(ctx context.Context, in *listInput) (*body[client.SandboxList], error) {
-	return &body[client.SandboxList]{s.Sandboxes.List(callerOf(ctx), in.Labels)}, nil
+	list := s.Sandboxes.List(callerOf(ctx), in.Labels)
+	theirs, warnings := remotes.Sandboxes(ctx, s.seats(ctx), in.Labels)
+	list.Sandboxes, list.Warnings = append(list.Sandboxes, theirs...), append(list.Warnings, warnings...)
+	if s.Halt.Stopped() {
+		list.Warnings = append(list.Warnings, client.AgentsStopped)
+	}
+	return &body[client.SandboxList]{list}, nil
 }
 
 func updateSandbox(ctx context.Context, in *sandboxChange[client.UpdateRequest]) (*sandboxBody, error) {

@@ -14,15 +14,19 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/cua"
+	"belljar/app/demo"
 	"belljar/app/events"
 	"belljar/app/folders"
+	"belljar/app/halt"
 	"belljar/app/history"
 	"belljar/app/image"
 	"belljar/app/macimage"
 	"belljar/app/mcpserver"
 	"belljar/app/policy"
 	"belljar/app/remember"
+	"belljar/app/remotes"
 	"belljar/app/sandbox"
+	"belljar/app/services"
 	"belljar/app/settings"
 	"belljar/app/tasks"
 	"belljar/app/tokens"
@@ -39,10 +43,15 @@ type Options struct {
 	History   *history.Keeper
 	Browsers  *remember.Keeper
 	Tasks     *tasks.Runner
+	Demo      *demo.Player
+	Halt      *halt.Switch
+	Remotes   *remotes.Registry
+	Listener  *remotes.Listener
 	Tokens    *tokens.Store
 	Events    *events.Bus
 	Images    *image.Store
 	MacImages *macimage.Maker
+	Services  *services.Keeper
 	Settings  *settings.Source
 	// Viewer holds the viewer's static files. It may be nil.
 	Viewer      fs.FS
@@ -80,6 +89,7 @@ func New(options Options) *Server {
 	s.registerDaemon()
 	s.registerImages()
 	s.registerTokens()
+	s.registerRemotes()
 	s.registerEvents()
 	s.registerSandboxes()
 	s.registerPools()
@@ -90,13 +100,21 @@ func New(options Options) *Server {
 	s.registerFolders()
 	s.registerChanges()
 	s.registerUse()
+	s.registerForwards()
+	s.registerServiceLinks()
 	s.registerTakeover()
+	s.registerHalt()
+	s.registerPreview()
+	s.registerRefused()
 	s.registerTasks()
+	s.registerDemo()
 	s.registerTimeline()
 	s.registerHistory()
 	s.registerViewerLinks()
 	s.registerViewerPage()
 	s.registerViewerScreen()
+	s.registerViewerSound()
+	s.registerScreenSize()
 	s.registerViewerState()
 	return s
 }
@@ -118,5 +136,6 @@ func humaConfig() huma.Config {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
 		securityScheme: {Type: "http", Scheme: "bearer", Description: "owner.token, agent.token or a token from POST /v1/tokens."},
 	}
+	describeCommands(config.Components.Schemas)
 	return config
 }

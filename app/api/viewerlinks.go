@@ -17,18 +17,19 @@ var viewerTags = []string{"Viewer"}
 
 func (s *Server) registerViewerLinks() {
 	s.redeem = s.redeemTicket
-	register(s, anyToken, huma.Operation{
+	register(s, anyToken.orDeleted(), huma.Operation{
 		OperationID: "create-viewer-link", Method: http.MethodPost, Path: sandboxPath + "/viewer-links", Tags: viewerTags,
 		DefaultStatus: http.StatusCreated,
 		Summary:       "Make a link that opens the viewer",
-		Description:   "It works while the sandbox is still starting. The URL is shown this once; only its ticket's hash is stored.",
+		Description: "It works while the sandbox is still starting. The URL is shown this once; only its ticket's hash is stored. " +
+			"With owner and a deleted sandbox's ID, the link shows that sandbox's timeline.",
 	}, s.createViewerLink)
-	register(s, anyToken, huma.Operation{
+	register(s, anyToken.orDeleted(), huma.Operation{
 		OperationID: "revoke-viewer-link", Method: http.MethodDelete, Path: sandboxPath + "/viewer-links/{id}", Tags: viewerTags,
 		Summary:     "Revoke a viewer link",
 		Description: "Viewers that are open on it close at once. An agent token can revoke only its own links.",
 	}, s.revokeViewerLink)
-	register(s, anyToken.orTicket(GrantView).statusOnly(), huma.Operation{
+	register(s, anyToken.orTicket(GrantView).statusOnly().orDeleted(), huma.Operation{
 		OperationID: "open-viewer-session", Method: http.MethodPost, Path: sandboxPath + "/viewer/sessions", Tags: viewerTags,
 		Summary:     "Trade a link's ticket for one viewer's key",
 		Description: "The bearer token is the ticket. Given a key instead, it answers with that key.",
@@ -41,11 +42,16 @@ type viewerLinkInput struct {
 }
 
 func (s *Server) createViewerLink(ctx context.Context, in *viewerLinkInput) (*body[client.ViewerLink], error) {
-	box := sandboxOf(ctx)
-	if box.Context().Err() != nil {
+	create := s.ViewerLinks.Create
+	if box := sandboxOf(ctx); box == nil {
+		if _, err := s.pastOf(ctx); err != nil {
+			return nil, err
+		}
+		create = s.ViewerLinks.CreatePast
+	} else if box.Context().Err() != nil {
 		return nil, context.Cause(box.Context())
 	}
-	link, secret, err := s.ViewerLinks.Create(box.ID(), callerOf(ctx), in.Body, s.config())
+	link, secret, err := create(sandboxIDOf(ctx), callerOf(ctx), in.Body, s.config())
 	if err != nil {
 		return nil, err
 	}
@@ -60,10 +66,10 @@ type viewerLinkRef struct {
 }
 
 func (s *Server) revokeViewerLink(ctx context.Context, in *viewerLinkRef) (*struct{}, error) {
-	if err := s.ViewerLinks.Revoke(sandboxOf(ctx).ID(), in.ID, callerOf(ctx)); err != nil {
+	if err := s.ViewerLinks.Revoke(sandboxIDOf(ctx), in.ID, callerOf(ctx)); err != nil {
 		return nil, err
 	}
-	s.Log.Info("viewer link revoked", "sandbox", sandboxOf(ctx).ID(), "link", in.ID)
+	s.Log.Info("viewer link revoked", "sandbox", sandboxIDOf(ctx), "link", in.ID)
 	return nil, nil
 }
 
@@ -72,6 +78,11 @@ func (s *Server) openViewerSession(ctx context.Context, _ *sandboxRef) (*body[cl
 	if link == nil {
 		return nil, fault.New(fault.Invalid, "This route takes a viewer link's ticket, not a token.").
 			WithHint("POST S/viewer-links makes a link; its ticket follows #ticket= in the URL.")
+	}
+	if sandboxOf(ctx) == nil {
+		if _, err := s.pastOf(ctx); err != nil {
+			return nil, err
+		}
 	}
 	key, err := link.Key(s.config())
 	if err != nil {
@@ -111,7 +122,7 @@ var errMakerGone = fault.New(fault.Unauthorized, "This link no longer works. Who
 func grantsOf(given client.ViewerGrants) []Grant {
 	grants := []Grant{GrantView}
 	for grant, isGiven := range map[Grant]bool{
-		GrantClipboard: given.Clipboard, GrantFiles: given.Files, GrantTerminal: given.Terminal, GrantOwner: given.Owner,
+		GrantDrive: !given.ViewOnly, GrantClipboard: given.Clipboard, GrantFiles: given.Files, GrantTerminal: given.Terminal, GrantOwner: given.Owner,
 	} {
 		if isGiven {
 			grants = append(grants, grant)

@@ -27,7 +27,7 @@ const timelineGap = 100 * time.Millisecond
 // The state comes over a WebSocket because a browser keeps at most six HTTP
 // streams open to one host, across all of its tabs.
 func (s *Server) registerViewerState() {
-	s.handle(anyToken.orTicket(GrantView).statusOnly(), huma.Operation{
+	s.handle(anyToken.orTicket(GrantView).statusOnly().orDeleted(), huma.Operation{
 		OperationID: "viewer-state", Method: http.MethodGet, Path: sandboxPath + "/viewer/state", Tags: viewerTags,
 		Summary:     "Follow the state, the pointer and agents' clicks",
 		Description: "A WebSocket with the subprotocol " + client.ViewerStateProtocol + ". While it is open, the sandbox is not idle.",
@@ -49,6 +49,10 @@ func (s *Server) viewerState(w http.ResponseWriter, r *http.Request) error {
 	// The socket outlives the request's context, to say why that ended.
 	stream := stateStream{socket: socket, open: socket.CloseRead(context.WithoutCancel(r.Context()))}
 	box := sandboxOf(r.Context())
+	if box == nil {
+		s.pastViewerState(r, stream)
+		return nil
+	}
 	ctx, leaveSandbox := sandbox.Within(r.Context(), box.Context())
 	defer leaveSandbox()
 	ctx, leaveSocket := sandbox.Within(ctx, stream.open)
@@ -75,7 +79,7 @@ func viewerStateOf(v client.Sandbox, owners bool) *client.ViewerState {
 	return &client.ViewerState{
 		Name: v.Name, Phase: v.Phase, Suspended: v.Suspended, Progress: v.Progress, StopReason: v.StopReason, Failed: v.Failed,
 		Accelerator: v.Accelerator, HardwareIsolated: v.HardwareIsolated, Screen: v.Screen, TakenOver: v.TakenOver, Record: v.Record,
-		ShutOut: v.TakenOver && !owners,
+		ShutOut: v.TakenOver && !owners, OS: v.OS,
 	}
 }
 

@@ -72,9 +72,10 @@ func (a *app) restartCommand() *cobra.Command {
 
 func (a *app) resizeCommand() *cobra.Command {
 	var request client.ResizeRequest
-	cmd := &cobra.Command{Use: "resize [NAME]", Short: "Change a sandbox's processors, memory or disk"}
+	cmd := &cobra.Command{Use: "resize [NAME]", Short: "Change a sandbox's processors, memory, disk or screen"}
 	addSizeFlags(cmd.Flags(), &request.CPUs, &request.MemoryMB, &request.DiskGB)
-	cmd.MarkFlagsOneRequired("cpus", "memory-mb", "disk-gb")
+	cmd.Flags().Var(optionalFlag("WIDTHxHEIGHT", &request.Screen, parseScreen), "screen", "the screen's size in pixels; alone and up to 2560x1600, it needs no restart")
+	cmd.MarkFlagsOneRequired("cpus", "memory-mb", "disk-gb", "screen")
 	return a.changeCommand(cmd, func(c *client.Client, ctx context.Context, ref string) (*client.Sandbox, error) {
 		return c.Resize(ctx, ref, request)
 	})

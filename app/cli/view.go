@@ -26,7 +26,8 @@ func (a *app) viewCommand() *cobra.Command {
 		Use:   "view [NAME]",
 		Short: "Print a viewer link, and open it if there is a display",
 		Long: "Print a viewer link, and open it if there is a display.\n\n" +
-			"The link has every grant unless one is turned off, as in --files=false. A view-only link has none.",
+			"The link has every grant unless one is turned off, as in --files=false. A view-only link has none. " +
+			"Given a deleted sandbox's ID, the link shows its timeline.",
 		Example: "  belljar view\n  belljar view work --view-only --ttl 10m --no-open\n  belljar view work --revoke ID",
 	}
 	f := cmd.Flags()

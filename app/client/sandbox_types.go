@@ -38,6 +38,7 @@ type CreateRequest struct {
 	Cold       bool              `json:"cold,omitempty" doc:"Boot afresh instead of starting from the warm template."`
 	Pool       string            `json:"pool,omitempty" doc:"A pool to take from. The sandbox gets the pool's grants as they are now, so profile is then owner only."`
 	Env        map[string]string `json:"env,omitempty" doc:"Variables for every program started in the sandbox."`
+	Layers     []Layer           `json:"layers,omitempty" doc:"Owner only: steps that are built over the image, in order, and cached."`
 	Agents     bool              `json:"agents,omitempty" doc:"Owner only: every agent token may use it."`
 	Profile    string            `json:"profile,omitempty" doc:"Such as offline, ask or web. An agent token may name only those open to agents."`
 	Network    *Network          `json:"network,omitempty" doc:"Owner only: in place of the profile's."`
@@ -59,6 +60,8 @@ type Progress struct {
 	Step string `json:"step" doc:"In plain words."`
 	// Percent covers the whole way to ready.
 	Percent int `json:"percent"`
+	// Log is more of the output of a layer that is being built, in whole lines.
+	Log string `json:"log,omitempty"`
 	// Guide is set while the set-up of an image waits for the user.
 	Guide *Guide `json:"guide,omitempty"`
 }

@@ -5,6 +5,7 @@ package client
 const (
 	ViewerStateProtocol  = "belljar.viewer" // GET S/viewer/state: each text message is a ViewerMessage
 	ViewerScreenProtocol = "belljar.rfb"    // GET S/viewer/screen: RFB 3.8 in binary messages
+	ViewerSoundProtocol  = "belljar.sound"  // GET S/viewer/sound: 48 kHz stereo of 16 bits in binary messages
 	TicketProtocol       = "belljar.ticket."
 )
 
@@ -38,6 +39,8 @@ type ViewerState struct {
 	TakenOver        bool      `json:"taken_over" doc:"The owner is driving. A link that an agent made sees and does nothing until it ends."`
 	ShutOut          bool      `json:"shut_out" doc:"That keeps this viewer from the sandbox."`
 	Record           bool      `json:"record" doc:"GET S/recording has something to give."`
+	OS               string    `json:"os,omitempty"`
+	Deleted          bool      `json:"deleted,omitempty" doc:"Only its timeline is left."`
 }
 
 // The types of ViewerMessage. There may be more.

@@ -3,8 +3,6 @@ package history
 import (
 	"context"
 	"image"
-	"image/color"
-	"image/draw"
 	"time"
 
 	"belljar/app/machine"
@@ -20,9 +18,6 @@ const (
 	retryGap = time.Second
 )
 
-// curtain is all that a recording shows of a takeover.
-var curtain = image.NewUniform(color.Gray{Y: 0x40})
-
 func (r *Record) recordingLimits() (size int64, tooOld time.Time) {
 	config := r.Config()
 	return int64(settings.RecordingMB.In(config)) << 20, time.Now().AddDate(0, 0, -settings.TimelineDays.In(config))
@@ -33,11 +28,8 @@ func (r *Record) film(s *sandbox.Sandbox, m *machine.Machine) {
 	running, stop := context.WithCancel(context.Background())
 	defer stop()
 	go func() { <-m.Done(); stop() }()
-	size := s.View().Screen
-	f := filming{
-		Writer: recording.Writer{Dir: r.RecordingDir(), Limits: r.recordingLimits},
-		mirror: m.Screen(), bounds: image.Rect(0, 0, size.Width, size.Height),
-	}
+	f := filming{Writer: recording.Writer{Dir: r.RecordingDir(), Limits: r.recordingLimits}, mirror: m.Screen()}
+	f.bounds = f.screen()
 	for failing := false; running.Err() == nil; {
 		view, changed := s.Watch()
 		if view.TakenOver {
@@ -79,6 +71,13 @@ func (f *filming) follow(running, untaken context.Context) error {
 		update, err := watcher.Next(ctx)
 		shown = err == nil
 		var changed image.Rectangle
+		if now := f.screen(); now != f.bounds {
+			// A smaller screen would leave the edges of the larger one showing.
+			if err := f.drawCurtain(); err != nil {
+				return err
+			}
+			f.bounds, changed = now, now
+		}
 		for _, rect := range update.Rects {
 			changed = changed.Union(rect.Intersect(f.bounds))
 		}
@@ -100,8 +99,7 @@ func (f *filming) follow(running, untaken context.Context) error {
 	return nil
 }
 
-func (f *filming) drawCurtain() error {
-	picture := image.NewRGBA(f.bounds)
-	draw.Draw(picture, f.bounds, curtain, image.Point{}, draw.Src)
-	return f.Add(picture, time.Now())
-}
+func (f *filming) screen() image.Rectangle { return image.Rectangle{Max: image.Pt(f.mirror.Size())} }
+
+// drawCurtain adds all that a recording shows of a takeover.
+func (f *filming) drawCurtain() error { return f.Add(recording.Curtain(f.bounds), time.Now()) }

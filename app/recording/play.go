@@ -42,6 +42,7 @@ func Open(dir string) (*Player, error) {
 		p.Close()
 		return nil, ErrEmpty
 	}
+	p.frames = withRoom(p.frames)
 	return p, nil
 }
 

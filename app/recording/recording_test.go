@@ -69,6 +69,18 @@ func TestFramesKeepTheirPlaceAndPace(t *testing.T) {
 	require.Equal(t, []uint32{40, 7, 40}, []uint32{frames[0][0], frames[1][0], frames[2][0]})
 }
 
+func TestAScreenThatGrewFitsThePicture(t *testing.T) {
+	w := newWriter(t, 1<<20)
+	for _, r := range []image.Rectangle{whole, image.Rect(0, 0, 60, 20), part} {
+		require.NoError(t, w.Add(noise(r, 1), time.Unix(0, 0)))
+	}
+	file, frames := play(t, w.Dir)
+	require.Equal(t, [][5]uint32{{60, 30, 0, 0, 20}, {40, 30, 0, 0, 20}, {60, 20, 0, 0, 20}, {7, 8, 5, 6, 2000}}, frames)
+	still, err := png.Decode(bytes.NewReader(file))
+	require.NoError(t, err)
+	require.Equal(t, Curtain(image.Rect(0, 0, 60, 30)), still)
+}
+
 func TestTheOldestFramesGoAndTheRestStillPlay(t *testing.T) {
 	const limit = 80_000
 	w := newWriter(t, limit)

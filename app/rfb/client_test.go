@@ -104,7 +104,7 @@ func connect(t *testing.T, d *desk, input Sink) *viewer {
 	init := take(t, ours, 24+len(desktopName))
 	v.canvas.pixels = image.NewRGBA(image.Rectangle{Max: readPoint(init)})
 	v.send(append([]byte{typeSetPixelFormat, 0, 0, 0}, init[4:20]...))
-	v.send(encodingsMessage(encodingRRE, encodingRaw, encodingAlphaCursor, encodingExtraButtons))
+	v.send(encodingsMessage(encodingRRE, encodingRaw, encodingAlphaCursor, encodingExtraButtons, encodingDesktopSize))
 	return v
 }
 
@@ -180,6 +180,8 @@ func (c *canvas) readUpdate(t require.TestingT, r io.Reader) {
 			fill := take(t, r, 8)
 			require.Zero(t, binary.BigEndian.Uint32(fill))
 			draw.Draw(c.pixels, area, image.NewUniform(color.RGBA{fill[4], fill[5], fill[6], 255}), corner, draw.Src)
+		case encodingDesktopSize:
+			c.pixels = image.NewRGBA(area)
 		case encodingAlphaCursor:
 			c.hot, c.cursor = corner, take(t, r, 2+4*size.X*size.Y)
 		default:

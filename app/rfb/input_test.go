@@ -171,7 +171,7 @@ func FuzzClientMessages(f *testing.F) {
 	f.Add(slices.Concat([]byte{typeCutText, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 1, typeSetPixelFormat, 0, 0, 0}, pixelFormat[:]))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		d, queue, out := &desk{}, newInputQueue(), &painter{bounds: bounds}
-		err := listen(&parser{r: bytes.NewReader(data)}, out, newTranslator(bounds), queue, nil)
+		err := listen(&parser{r: bytes.NewReader(data)}, out, newTranslator(), queue, nil)
 		require.True(t, errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, ErrProtocol), "%v", err)
 		queue.close()
 		require.NoError(t, queue.deliver(t.Context(), d))

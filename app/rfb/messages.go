@@ -22,7 +22,8 @@ const (
 	encodingRaw          = 0
 	encodingRRE          = 2
 	encodingAlphaCursor  = 0x574d5664 // VMware's, the only cursor with soft edges that noVNC reads
-	encodingExtraButtons = -316       // ExtendedMouseButtons
+	encodingDesktopSize  = -223
+	encodingExtraButtons = -316 // ExtendedMouseButtons
 )
 
 const (
@@ -31,7 +32,7 @@ const (
 )
 
 // setEncodings says which of the encodings that we use the client reads.
-type setEncodings struct{ fills, cursor, extraButtons bool }
+type setEncodings struct{ fills, cursor, extraButtons, resizes bool }
 
 type updateRequest struct {
 	incremental bool
@@ -115,6 +116,8 @@ func (p *parser) setEncodings() (m setEncodings, err error) {
 			m.cursor = true
 		case encodingExtraButtons:
 			m.extraButtons = true
+		case encodingDesktopSize:
+			m.resizes = true
 		}
 	}
 	p.extraButtons = m.extraButtons

@@ -21,10 +21,10 @@ const (
 type painter struct {
 	out    *bufio.Writer
 	screen Screen
-	bounds image.Rectangle
 	asked  chan struct{}
 
 	mu        sync.Mutex
+	bounds    image.Rectangle // the screen as the client knows it
 	encodings setEncodings
 	waiting   bool  // the client has asked for an update
 	due       frame // what it has yet to be sent
@@ -36,6 +36,8 @@ type frame struct {
 	cursor *screen.Cursor
 	// acceptButtons tells the client that it may send the extra buttons.
 	acceptButtons bool
+	// resized, unless empty, is the screen's new bounds.
+	resized image.Rectangle
 }
 
 func newPainter(w io.Writer, source Screen, bounds image.Rectangle) *painter {
@@ -62,10 +64,21 @@ func (p *painter) request(m updateRequest) {
 func (p *painter) note(change screen.Update) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	// A client that cannot follow goes on seeing the part of the screen that it knows.
+	if now := (image.Rectangle{Max: image.Pt(p.screen.Size())}); now != p.bounds && p.encodings.resizes {
+		p.bounds, p.due.resized, p.due.damage = now, now, []image.Rectangle{now}
+	}
 	p.due.damage = addDamage(p.due.damage, p.bounds, change.Rects...)
 	if change.Cursor != nil {
 		p.due.cursor = change.Cursor
 	}
+}
+
+// inside moves a point onto the screen.
+func (p *painter) inside(at image.Point) image.Point {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return image.Pt(min(at.X, p.bounds.Max.X-1), min(at.Y, p.bounds.Max.Y-1))
 }
 
 // take returns the next frame, if the client waits for one and there is one.
@@ -80,6 +93,10 @@ func (p *painter) take() (frame, setEncodings, bool) {
 		return frame{}, p.encodings, false
 	}
 	p.waiting, p.due = false, frame{}
+	// A new size must be an update's last piece, so the pixels go in the one after.
+	if !next.resized.Empty() {
+		p.due.damage, next.damage = next.damage, nil
+	}
 	return next, p.encodings, true
 }
 
@@ -138,6 +155,9 @@ func (p *painter) encode(next frame, encodings setEncodings) []piece {
 		} else {
 			pieces = append(pieces, rawPiece(pixels, area))
 		}
+	}
+	if !next.resized.Empty() {
+		pieces = append(pieces, piece{area: next.resized, encoding: encodingDesktopSize})
 	}
 	return pieces
 }

@@ -72,7 +72,7 @@ func Serve(ctx context.Context, conn net.Conn, desktop Desktop) error {
 			return err
 		}
 		group.Go(func() error { return out.run(connected, desktop.Changes) })
-		return listen(&parser{r: in}, out, newTranslator(bounds), input, desktop.Heard)
+		return listen(&parser{r: in}, out, newTranslator(), input, desktop.Heard)
 	})
 
 	err := group.Wait()
@@ -101,6 +101,7 @@ func listen(messages *parser, out *painter, translate *translator, input *inputQ
 		case keyEvent:
 			steps, err = translate.key(m)
 		case pointerEvent:
+			m.at = out.inside(m.at)
 			steps = translate.pointer(m)
 		}
 		if err == nil && input != nil {

@@ -36,6 +36,25 @@ func TestTheClientSeesTheScreenAndEachChange(t *testing.T) {
 	})
 }
 
+func TestTheClientFollowsAChangeOfSize(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDesk()
+		v := connect(t, d, d)
+		v.update(false)
+		for i, size := range []image.Point{{500, 400}, {40, 30}} {
+			synctest.Wait()
+			d.pixels = image.NewRGBA(image.Rectangle{Max: size})
+			d.paint(d.pixels.Rect, color.RGBA{200, 100, 50, 255})
+			v.update(true)
+			v.update(true)
+			require.Equal(t, d.pixels, v.canvas.pixels)
+			v.send(pointerMessage(450, 900, 0))
+			moved := d.received()[i]
+			require.Equal(t, image.Pt(min(450, size.X-1), size.Y-1), image.Pt(moved.X, moved.Y))
+		}
+	})
+}
+
 func TestAnUpdateNeedsBothARequestAndAChange(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newDesk()

@@ -2,7 +2,6 @@ package rfb
 
 import (
 	"fmt"
-	"image"
 	"slices"
 	"unicode"
 
@@ -51,19 +50,18 @@ var pointerBits = [...]wire.Input{
 
 // translator turns RFB's events into the guest's.
 type translator struct {
-	bounds  image.Rectangle
 	buttons uint16
 	// keys maps each key that the client holds to the one that was pressed for it.
 	keys map[uint32]uint32
 }
 
-func newTranslator(bounds image.Rectangle) *translator {
-	return &translator{bounds: bounds, keys: map[uint32]uint32{}}
+func newTranslator() *translator {
+	return &translator{keys: map[uint32]uint32{}}
 }
 
 func (t *translator) pointer(m pointerEvent) []wire.Input {
 	// Every event moves, since the agent may have taken the pointer elsewhere.
-	steps := []wire.Input{{Kind: wire.InputMove, X: min(m.at.X, t.bounds.Max.X-1), Y: min(m.at.Y, t.bounds.Max.Y-1)}}
+	steps := []wire.Input{{Kind: wire.InputMove, X: m.at.X, Y: m.at.Y}}
 	for bit, step := range pointerBits {
 		was, is := t.buttons>>bit&1 == 1, m.buttons>>bit&1 == 1
 		switch {

@@ -55,6 +55,7 @@ func (s *Sandbox) Rollback(ctx context.Context, caller *tokens.Caller, ref strin
 func (s *Sandbox) rollBack(to *checkpoint.Lease, caller *tokens.Caller) error {
 	next, r := s.record(), s.running()
 	next.CPUs, next.MemoryMB, next.DiskGB = to.CPUs, to.MemoryMB, to.DiskGB
+	next.ScreenWidth, next.ScreenHeight = to.Screen.Width, to.Screen.Height
 	config, err := s.m.settings.Current()
 	if err != nil {
 		return err

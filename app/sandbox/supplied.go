@@ -18,6 +18,7 @@ const macCPUs, macMemoryMB = 4, 4096
 // withDefaults fills in what a request leaves out. macOS and the windows image need
 // more than Linux, and the latter has no disk that could outlive the daemon.
 func (m *Manager) withDefaults(req client.CreateRequest, config *settings.Config) (client.CreateRequest, error) {
+	req.On = cmp.Or(req.On, local) // The API has dealt with default.on.
 	if guest, _ := m.launcher.GuestOf(config.Defaults(req).Image); guest == hypervisor.MacOS {
 		req.CPUs = cmp.Or(req.CPUs, max(min(macCPUs, settings.CPUs.In(config)), settings.DefaultCPUs.In(config)))
 		req.MemoryMB = cmp.Or(req.MemoryMB, max(macMemoryMB, settings.DefaultMemoryMB.In(config)))
@@ -54,7 +55,5 @@ func (s *Sandbox) cannotExpire() bool {
 // noteScreen records the size of a screen that the guest's system chose.
 func (s *Sandbox) noteScreen(r *run) {
 	width, height := r.machine.Screen().Size()
-	if rec := s.record(); width != rec.ScreenWidth || height != rec.ScreenHeight {
-		s.note(func(rec *record) { rec.ScreenWidth, rec.ScreenHeight = width, height }, func() {})
-	}
+	s.recordScreen(r, client.Screen{Width: width, Height: height})
 }

@@ -149,7 +149,7 @@ func (s *Sandbox) Restart(ctx context.Context) error {
 }
 
 // Resize changes the fields of req that are not zero. A sandbox that is not
-// stopped restarts for it.
+// stopped restarts for it, unless only its screen changes and that can be done as it runs.
 func (s *Sandbox) Resize(ctx context.Context, req client.ResizeRequest) error {
 	return s.unlessBooting(ctx, func() error {
 		old := s.record()
@@ -158,12 +158,23 @@ func (s *Sandbox) Resize(ctx context.Context, req client.ResizeRequest) error {
 		if err := cmp.Or(s.notKeptFrom(ctx), checkSize(next.CPUs, next.MemoryMB, next.DiskGB, s.m.settings.Latest())); err != nil {
 			return err
 		}
-		switch {
+		if req.Screen != nil {
+			if err := checkScreen(*req.Screen, s.m.settings.Latest()); err != nil {
+				return err
+			}
+			next.ScreenWidth, next.ScreenHeight = req.Screen.Width, req.Screen.Height
+		}
+		switch sameMachine := next.CPUs == old.CPUs && next.size() == old.size(); {
 		case next.DiskGB < old.DiskGB:
 			return fault.New(fault.Invalid, "A disk can only grow, and this one has %d GiB.", old.DiskGB).
 				WithHint("For a smaller disk, make a new sandbox.")
-		case next.CPUs == old.CPUs && next.size() == old.size():
+		case sameMachine && next.screen() == old.screen():
 			return nil
+		case sameMachine && s.View().Phase != client.Stopped:
+			if err := s.setScreen(next.screen()); !fault.Is(err, fault.Conflict) {
+				return err
+			}
+			return s.reboot(next)
 		case s.View().Phase != client.Stopped:
 			return s.reboot(next)
 		}
@@ -184,7 +195,10 @@ func (s *Sandbox) Resize(ctx context.Context, req client.ResizeRequest) error {
 	})
 }
 
-func (r record) giveSize(to *record) { to.CPUs, to.MemoryMB, to.DiskGB = r.CPUs, r.MemoryMB, r.DiskGB }
+func (r record) giveSize(to *record) {
+	to.CPUs, to.MemoryMB, to.DiskGB = r.CPUs, r.MemoryMB, r.DiskGB
+	to.ScreenWidth, to.ScreenHeight = r.ScreenWidth, r.ScreenHeight
+}
 
 // reboot boots the sandbox with the size of next. What can be refused is
 // refused first, while a running guest is still untouched. It needs the turn.

@@ -32,6 +32,8 @@ type Link struct {
 	MakerID   string              `json:"maker_id"`
 	Grants    client.ViewerGrants `json:"grants"`
 	ExpiresAt time.Time           `json:"expires_at"`
+	// Past marks a link to the timeline of a sandbox that had been deleted.
+	Past bool `json:"past,omitempty"`
 }
 
 // entry is a Link with its state. The store's mu guards it.

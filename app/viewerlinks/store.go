@@ -82,6 +82,18 @@ func Open(path string, lifeOf LifeOf, log *slog.Logger) (*Store, error) {
 
 // Create makes a link. Its ticket is returned once and never stored.
 func (s *Store) Create(sandboxID string, maker *tokens.Caller, req client.ViewerLinkRequest, config *settings.Config) (Link, string, error) {
+	return s.create(sandboxID, false, maker, req, config)
+}
+
+// CreatePast makes a link to a deleted sandbox's timeline, and leaves out the grants for a guest.
+func (s *Store) CreatePast(sandboxID string, maker *tokens.Caller, req client.ViewerLinkRequest, config *settings.Config) (Link, string, error) {
+	if !req.Owner {
+		return Link{}, "", fault.New(fault.NotFound, "The sandbox is gone.").WithHint("A link with owner shows its timeline.")
+	}
+	return s.create(sandboxID, true, maker, client.ViewerLinkRequest{TTLS: req.TTLS, Owner: true, ViewOnly: true}, config)
+}
+
+func (s *Store) create(sandboxID string, past bool, maker *tokens.Caller, req client.ViewerLinkRequest, config *settings.Config) (Link, string, error) {
 	grants, ttl, err := check(req, maker.Owner)
 	if err != nil {
 		return Link{}, "", err
@@ -99,7 +111,7 @@ func (s *Store) Create(sandboxID string, maker *tokens.Caller, req client.Viewer
 	ticket, hash := newSecret()
 	e := &entry{Hash: hash, Link: Link{
 		ID: "vl_" + strings.ToLower(rand.Text()[:16]), SandboxID: sandboxID, MakerID: maker.ID,
-		Grants: grants, ExpiresAt: now.Add(ttl).UTC().Truncate(time.Second),
+		Past: past, Grants: grants, ExpiresAt: now.Add(ttl).UTC().Truncate(time.Second),
 	}}
 	if !s.add(e) {
 		return Link{}, "", fault.New(fault.NotFound, "The sandbox is gone.")
@@ -132,10 +144,13 @@ func (s *Store) Revoke(sandboxID, id string, caller *tokens.Caller) error {
 	return nil
 }
 
-// add keeps a link for as long as its sandbox exists, if that does. It needs mu.
+// add keeps a link for as long as its sandbox exists, if that does, or one to the past
+// until it expires. It needs mu.
 func (s *Store) add(e *entry) bool {
 	life := s.lifeOf(e.SandboxID)
-	if life == nil {
+	if e.Past {
+		life = context.Background()
+	} else if life == nil {
 		return false
 	}
 	e.life, e.end = context.WithCancelCause(life)

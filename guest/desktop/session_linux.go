@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"belljar/guest/account"
@@ -33,7 +35,9 @@ type display = x11.Display
 // Session runs the display, the window manager and the panel, and starts again
 // whichever of them dies.
 type Session struct {
-	width, height int
+	// size is the screen's, and room the most that it can grow to.
+	size atomic.Pointer[image.Point]
+	room image.Point
 
 	mu      sync.Mutex
 	display *x11.Display // nil while there is none
@@ -43,7 +47,8 @@ type Session struct {
 
 // Start starts the desktop in the background.
 func Start(width, height int) *Session {
-	s := &Session{width: width, height: height, news: make(chan struct{})}
+	s := &Session{room: image.Pt(max(width, roomWidth), max(height, roomHeight)), news: make(chan struct{})}
+	s.size.Store(new(image.Pt(width, height)))
 	go keepRunning(context.Background(), "dbus-daemon", "--session", "--nofork", "--nopidfile", "--address="+process.BusAddress)
 	go func() {
 		removeStaleLocks()
@@ -80,7 +85,7 @@ func (s *Session) run() error {
 	}()
 	display, err := x11.Open()
 	if err == nil {
-		err = display.AnnounceDesktop()
+		err = errors.Join(display.Resize(*s.size.Load()), display.AnnounceDesktop())
 	}
 	if err != nil {
 		return err
@@ -93,9 +98,7 @@ func (s *Session) run() error {
 	defer cancel()
 	parts.Go(func() { keepRunning(ctx, "openbox", "--sm-disable", "--config-file", "/etc/belljar/openbox.xml") })
 	parts.Go(func() {
-		if err := runOnce(ctx, "xwallpaper", "--no-randr", "--zoom", "/etc/belljar/wallpaper.png"); err != nil {
-			log.Printf("the wallpaper: %v", err)
-		}
+		hangWallpaper(ctx)
 		if poll(ctx, display.PanelDrawn) {
 			s.publish(display, true)
 		}
@@ -104,12 +107,18 @@ func (s *Session) run() error {
 	return watch(display)
 }
 
+func hangWallpaper(ctx context.Context) {
+	if err := runOnce(ctx, "xwallpaper", "--no-randr", "--zoom", "/etc/belljar/wallpaper.png"); err != nil {
+		log.Printf("the wallpaper: %v", err)
+	}
+}
+
 // startServer returns once Xvfb accepts clients.
 func (s *Session) startServer() (*exec.Cmd, error) {
 	_ = os.Remove("/tmp/.X11-unix/X0")
 	_ = os.Remove("/tmp/.X0-lock")
 	// The host draws the pointer. Loading GLX would take longer than all the rest.
-	server, err := process.Service("Xvfb", ":0", "-screen", "0", fmt.Sprintf("%dx%dx24", s.width, s.height), "-dpi", "96",
+	server, err := process.Service("Xvfb", ":0", "-screen", "0", fmt.Sprintf("%dx%dx24", s.room.X, s.room.Y), "-dpi", "96",
 		"-displayfd", "3", "-nolisten", "tcp", "-noreset", "-nocursor", "-extension", "GLX", "-s", "0")
 	if err != nil {
 		return nil, err

@@ -30,7 +30,10 @@ type Capture struct {
 	segment shm.Seg
 	shared  []byte
 
-	started     bool
+	// size is the screen's as of resizes, and zero before the first capture.
+	size    image.Point
+	resizes int64
+
 	cursorStale atomic.Bool
 	changed     chan struct{}
 	stop        func()
@@ -49,9 +52,6 @@ func (d *Display) Capture() (*Capture, error) {
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	if err := c.share(); err != nil {
-		return nil, err
-	}
 	c.cursorStale.Store(true)
 	c.stop = d.listen(c.notice)
 	xfixes.CreateRegion(d.conn, c.region, nil)
@@ -59,24 +59,35 @@ func (d *Display) Capture() (*Capture, error) {
 	return c, nil
 }
 
-// share makes the memory that the server, which runs as the user, copies pixels into.
+// share measures the screen, and makes the memory that the server, which runs as the user, copies pixels into.
 func (c *Capture) share() error {
-	id, err := unix.SysvShmGet(unix.IPC_PRIVATE, 4*c.d.width*c.d.height, unix.IPC_CREAT|0o600)
+	c.unshare()
+	screen, _ := xproto.GetGeometry(c.d.conn, xproto.Drawable(c.d.root)).Reply()
+	if screen == nil {
+		return errLost
+	}
+	c.size = image.Pt(int(screen.Width), int(screen.Height))
+	id, err := unix.SysvShmGet(unix.IPC_PRIVATE, 4*c.size.X*c.size.Y, unix.IPC_CREAT|0o600)
 	if err != nil {
 		return err
 	}
 	defer func() { _, _ = unix.SysvShmCtl(id, unix.IPC_RMID, nil) }()
-	owner := unix.SysvShmDesc{Perm: unix.SysvIpcPerm{Uid: account.UID, Gid: account.GID, Mode: 0o600}}
+	owner := unix.SysvShmDesc{Perm: unix.SysvIpcPerm{Uid: uint32(account.UID), Gid: uint32(account.GID), Mode: 0o600}}
 	if _, err := unix.SysvShmCtl(id, unix.IPC_SET, &owner); err != nil {
 		return err
 	}
 	if c.shared, err = unix.SysvShmAttach(id, 0, unix.SHM_RDONLY); err != nil {
 		return err
 	}
-	if err := shm.AttachChecked(c.d.conn, c.segment, uint32(id), false).Check(); err != nil {
-		return errors.Join(err, unix.SysvShmDetach(c.shared))
+	return shm.AttachChecked(c.d.conn, c.segment, uint32(id), false).Check()
+}
+
+func (c *Capture) unshare() {
+	if c.shared != nil {
+		shm.Detach(c.d.conn, c.segment)
+		_ = unix.SysvShmDetach(c.shared)
+		c.shared = nil
 	}
-	return nil
 }
 
 func (c *Capture) notice(event xgb.Event) {
@@ -107,8 +118,7 @@ func (c *Capture) Close() {
 	c.stop()
 	damage.Destroy(c.d.conn, c.damage)
 	xfixes.DestroyRegion(c.d.conn, c.region)
-	shm.Detach(c.d.conn, c.segment)
-	_ = unix.SysvShmDetach(c.shared)
+	c.unshare()
 }
 
 // Capture appends frames for all that has changed, and returns the pointer's position.
@@ -117,6 +127,8 @@ func (c *Capture) Capture(dst []byte) ([]byte, image.Point, error) {
 	case <-c.changed: // What it announced is about to be sent.
 	default:
 	}
+	c.d.sizing.RLock()
+	defer c.d.sizing.RUnlock()
 	conn := c.d.conn
 	damage.Subtract(conn, c.damage, 0, c.region)
 	regionCookie, pointerCookie := xfixes.FetchRegion(conn, c.region), xproto.QueryPointer(conn, c.d.root)
@@ -129,10 +141,13 @@ func (c *Capture) Capture(dst []byte) ([]byte, image.Point, error) {
 	if len(rects) > maxRects {
 		rects = []xproto.Rectangle{region.Extents}
 	}
-	if !c.started {
-		c.started = true
-		rects = []xproto.Rectangle{{Width: uint16(c.d.width), Height: uint16(c.d.height)}}
-		dst = wire.AppendScreenFrame(dst, wire.FrameScreenSize, wire.Box{Width: c.d.width, Height: c.d.height}, nil)
+	if resizes := c.d.resizes.Load(); resizes != c.resizes || c.shared == nil {
+		if err := c.share(); err != nil {
+			return nil, image.Point{}, err
+		}
+		c.resizes = resizes
+		rects = []xproto.Rectangle{{Width: uint16(c.size.X), Height: uint16(c.size.Y)}}
+		dst = wire.AppendScreenFrame(dst, wire.FrameScreenSize, wire.Box{Width: c.size.X, Height: c.size.Y}, nil)
 	}
 	dst, err := c.appendPixels(dst, rects)
 	if c.cursorStale.Swap(false) {
@@ -153,7 +168,7 @@ func (c *Capture) appendPixels(dst []byte, rects []xproto.Rectangle) ([]byte, er
 	offset := 0
 	for _, r := range rects {
 		box := wire.Box{X: int(r.X), Y: int(r.Y), Width: int(r.Width), Height: int(r.Height)}
-		box = wire.BoxOf(box.Rect().Intersect(image.Rect(0, 0, c.d.width, c.d.height)))
+		box = wire.BoxOf(box.Rect().Intersect(image.Rectangle{Max: c.size}))
 		size := 4 * box.Width * box.Height
 		if size == 0 {
 			continue

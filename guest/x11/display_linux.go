@@ -8,10 +8,12 @@ import (
 	"io"
 	"log"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jezek/xgb"
 	"github.com/jezek/xgb/damage"
+	"github.com/jezek/xgb/randr"
 	"github.com/jezek/xgb/shm"
 	"github.com/jezek/xgb/xfixes"
 	"github.com/jezek/xgb/xproto"
@@ -28,9 +30,11 @@ var (
 
 // Display is a connection to an X server.
 type Display struct {
-	conn          *xgb.Conn
-	root          xproto.Window
-	width, height int
+	conn *xgb.Conn
+	root xproto.Window
+	// resizes grows when the screen's size may have changed, and sizing keeps Resize out of a capture.
+	resizes atomic.Int64
+	sizing  sync.RWMutex
 	// own is an unseen window, which owns selections and receives answers.
 	own  xproto.Window
 	lost chan struct{}
@@ -54,14 +58,12 @@ func Open() (*Display, error) {
 		return nil, err
 	}
 	screen := xproto.Setup(conn).DefaultScreen(conn)
-	d := &Display{
-		conn: conn, root: screen.Root, width: int(screen.WidthInPixels), height: int(screen.HeightInPixels),
-		lost: make(chan struct{}), listeners: map[*func(xgb.Event)]struct{}{},
-	}
+	d := &Display{conn: conn, root: screen.Root, lost: make(chan struct{}), listeners: map[*func(xgb.Event)]struct{}{}}
 	if err := d.prepare(); err != nil {
 		conn.Close()
 		return nil, err
 	}
+	d.listen(d.followSize)
 	d.listen(d.serveSelection)
 	d.listen(d.input.keymap.watch)
 	go d.dispatch()
@@ -69,7 +71,7 @@ func Open() (*Display, error) {
 }
 
 func (d *Display) prepare() error {
-	if err := errors.Join(xtest.Init(d.conn), xfixes.Init(d.conn), damage.Init(d.conn), shm.Init(d.conn)); err != nil {
+	if err := errors.Join(xtest.Init(d.conn), xfixes.Init(d.conn), damage.Init(d.conn), shm.Init(d.conn), randr.Init(d.conn)); err != nil {
 		return err
 	}
 	_, fixesErr := xfixes.QueryVersion(d.conn, 4, 0).Reply()
@@ -83,7 +85,7 @@ func (d *Display) prepare() error {
 	d.own, d.firstInputEvent = own, input.FirstEvent
 	xfixes.SelectCursorInput(d.conn, d.root, xfixes.CursorNotifyMaskDisplayCursor)
 	// Apps send their answers to a ping to the root window.
-	xproto.ChangeWindowAttributes(d.conn, d.root, xproto.CwEventMask, []uint32{xproto.EventMaskSubstructureNotify})
+	xproto.ChangeWindowAttributes(d.conn, d.root, xproto.CwEventMask, []uint32{xproto.EventMaskSubstructureNotify | xproto.EventMaskStructureNotify})
 	return xproto.CreateWindowChecked(d.conn, 0, own, d.root, 0, 0, 1, 1, 0, xproto.WindowClassInputOnly, 0,
 		xproto.CwEventMask, []uint32{xproto.EventMaskPropertyChange}).Check()
 }

@@ -17,9 +17,11 @@ import (
 	"belljar/guest/desktop"
 	"belljar/guest/files"
 	"belljar/guest/folders"
+	"belljar/guest/foreign"
 	"belljar/guest/network"
 	"belljar/guest/process"
 	"belljar/guest/protect"
+	"belljar/guest/sound"
 	"belljar/guest/wire"
 )
 
@@ -49,6 +51,12 @@ func serve(platformName string) error {
 	if err := errors.Join(err, json.NewDecoder(os.Stdin).Decode(&config), os.Stdin.Close()); err != nil {
 		return err
 	}
+	if config.Image.Headless {
+		if config.Image, err = foreign.Adopt(config.Image); err != nil {
+			log.Printf("fitting the image: %v", err) // Whatever needs the missing part says so.
+		}
+	}
+	process.UseImage(config.Image)
 	runner, err := process.NewRunner()
 	if err != nil {
 		return err
@@ -60,12 +68,18 @@ func serve(platformName string) error {
 		return err
 	}
 	refusals := protect.Watch()
-	session := desktop.Start(config.Width, config.Height)
 
 	server := agent.NewServer()
 	handleCommon(server, runner)
-	session.Handle(server, runner)
-	session.HandleElements(server)
+	if config.Image.Headless {
+		desktop.HandleNone(server)
+	} else {
+		session := desktop.Start(config.Width, config.Height)
+		session.Handle(server, runner)
+		session.HandleElements(server)
+		session.HandleSize(server)
+		sound.Handle(server)
+	}
 	handleSystem(server, runner)
 	server.HandleCopies(unix.Sync, boot.Reseed)
 	agent.Stream(server, wire.OpOverlay, files.Overlay)
