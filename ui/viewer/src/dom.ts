@@ -38,6 +38,18 @@ export function iconButton(shape: IconNode, label: string, onclick: () => void):
   );
 }
 
+/** Shows a dialog over the page, and returns its answer once it has closed. */
+export function showDialog(dialog: HTMLDialogElement): Promise<string> {
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue);
+    };
+  });
+}
+
 /** Shows the characters with which a guest could disguise a name, such as those that reverse text. */
 export function undisguised(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, "\uFFFD");

@@ -1,6 +1,6 @@
 import { type Call, call, parse } from "./http";
 import { sandboxPath } from "./session";
-import type { Dir, Session, TimelinePage, TimelineQuery, Verdict } from "./types";
+import type { Dir, Session, Size, TimelinePage, TimelineQuery, Verdict } from "./types";
 
 /** The routes of the one sandbox that a session opens. */
 export class SandboxApi {
@@ -24,8 +24,11 @@ export class SandboxApi {
   }
 
   async setClipboard(text: string): Promise<void> {
-    const body = new Blob([JSON.stringify({ text })], { type: "application/json" });
-    await this.call("PUT", "clipboard", {}, { body });
+    await this.put("clipboard", { text });
+  }
+
+  async setScreen(size: Size): Promise<void> {
+    await this.put("screen", size);
   }
 
   async timeline(query: TimelineQuery): Promise<TimelinePage> {
@@ -63,6 +66,15 @@ export class SandboxApi {
     const socket = new WebSocket(url, [protocol, `belljar.ticket.${this.session.key}`]);
     socket.binaryType = "arraybuffer";
     return socket;
+  }
+
+  private put(route: string, value: object) {
+    return this.call(
+      "PUT",
+      route,
+      {},
+      { body: new Blob([JSON.stringify(value)], { type: "application/json" }) },
+    );
   }
 
   private call(method: string, route: string, query: Record<string, string> = {}, options?: Call) {

@@ -43,6 +43,8 @@ export interface State {
   taken_over: boolean;
   shut_out: boolean;
   record: boolean;
+  os?: string;
+  deleted?: boolean;
 }
 
 export type ViewerMessage =

@@ -1,6 +1,6 @@
 import { ClipboardPaste, Copy } from "lucide";
 import type { SandboxApi } from "../api/sandbox";
-import { button, el, undisguised } from "../dom";
+import { button, el, showDialog, undisguised } from "../dom";
 import { showFailure, showSuccess } from "../shell/toast";
 
 const previewLength = 80;
@@ -52,7 +52,12 @@ function preview(text: string): string {
 }
 
 /** Shows a text box, for a browser that refuses access to its clipboard. Cancelling gives undefined. */
-function byHand(title: string, advice: string, confirm: string, text = ""): Promise<string | undefined> {
+async function byHand(
+  title: string,
+  advice: string,
+  confirm: string,
+  text = "",
+): Promise<string | undefined> {
   const box = el("textarea", {
     value: text,
     rows: 6,
@@ -70,14 +75,7 @@ function byHand(title: string, advice: string, confirm: string, text = ""): Prom
     box,
     el("div", {}, ...buttons),
   );
-  const dialog = el("dialog", { ariaLabel: title }, form);
-  document.body.append(dialog);
-  dialog.showModal();
+  const answer = showDialog(el("dialog", { ariaLabel: title }, form));
   box.select();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "yes" ? box.value : undefined);
-    };
-  });
+  return (await answer) === "yes" ? box.value : undefined;
 }

@@ -1,7 +1,7 @@
-import { Eye, Maximize, Monitor } from "lucide";
+import { Eye, Maximize, Monitor, Proportions } from "lucide";
 import type { SandboxApi } from "../api/sandbox";
-import type { Grants, Size } from "../api/types";
-import { el, icon, iconButton } from "../dom";
+import type { Grants, Size, State } from "../api/types";
+import { button, el, icon, iconButton } from "../dom";
 import { takesKeys } from "../shell/keyboard";
 import type { Panel } from "../shell/panel";
 import { clipboardButtons } from "./clipboard";
@@ -9,6 +9,8 @@ import { fit, onResolutionChange } from "./fit";
 import { Marks } from "./marks";
 import { releaseOnBlur } from "./release";
 import { RemoteScreen } from "./screen";
+import { askForSize } from "./size";
+import { Sound } from "./sound";
 
 export class DesktopPanel implements Panel {
   readonly name = "Desktop";
@@ -18,6 +20,8 @@ export class DesktopPanel implements Panel {
   readonly marks: Marks;
   private readonly frame = el("div", { className: "frame" });
   private readonly screen: RemoteScreen;
+  private readonly sound: Sound;
+  private readonly resize: HTMLElement;
   private size: Size = { width: 1, height: 1 };
 
   constructor(api: SandboxApi, grants: Grants) {
@@ -31,6 +35,12 @@ export class DesktopPanel implements Panel {
     );
     this.element.append(this.frame);
     this.tools = grants.clipboard ? clipboardButtons(api, () => this.enter(true)) : [];
+    this.sound = new Sound(api);
+    this.resize = button(Proportions, "Screen size", async () => {
+      await askForSize(this.size, this.element.getBoundingClientRect(), (size) => api.setScreen(size));
+      this.enter(true);
+    });
+    this.tools.push(this.sound.button, ...(grants.view_only ? [] : [this.resize]));
     this.tools.push(iconButton(Maximize, "Full screen", () => this.toggleFullScreen()));
     if (grants.view_only) {
       this.tools.push(el("span", { className: "pill plain" }, icon(Eye), "View only"));
@@ -45,15 +55,22 @@ export class DesktopPanel implements Panel {
     if (focus) this.screen.focus();
   }
 
-  start(size: Size): void {
-    this.size = size;
-    this.marks.size = size;
+  start(state: State): void {
+    this.size = state.screen;
+    this.marks.size = state.screen;
+    for (const linuxOnly of [this.sound.button, this.resize]) linuxOnly.hidden = state.os !== "linux";
+    this.sound.setRunning(true);
     this.layOut();
     this.screen.start();
   }
 
   stop(): void {
     this.screen.stop();
+    this.sound.setRunning(false);
+  }
+
+  close(): void {
+    this.sound.turn(false);
   }
 
   private layOut(): void {

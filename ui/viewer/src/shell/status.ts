@@ -37,6 +37,12 @@ export function showState(state: State): void {
   byId("name").textContent = state.name;
   // Until an accelerator is chosen, nothing is known either way.
   byId("isolation").hidden = state.hardware_isolated || state.accelerator === "";
+  byId("past").hidden = !state.deleted;
+  if (state.deleted) {
+    showPhase("Deleted", "calm");
+    byId("status").hidden = true;
+    return;
+  }
   if (state.shut_out) {
     const text = "It is hidden from the agent, and from this link. It comes back here when they hand back.";
     showPhase("Taken over", "calm");
@@ -68,7 +74,7 @@ export function showEnd(problem: Problem): void {
   const deleted = problem.code === "cancelled";
   const [title = "", ...rest] = problem.detail.split(/(?<=\.) /);
   showPhase(deleted ? "Deleted" : "Closed", "calm");
-  byId("isolation").hidden = true;
+  for (const id of ["isolation", "past"]) byId(id).hidden = true;
   showCard({
     shape: deleted ? Trash2 : Link2Off,
     tone: "calm",
@@ -79,7 +85,7 @@ export function showEnd(problem: Problem): void {
 
 function describe(state: State): [phase: string, card: Card] {
   if (state.suspended) {
-    const text = `Choose Resume in Belljar's menu, or run "belljar resume ${state.name}". The desktop then comes back here.`;
+    const text = "Its apps and files are kept. Choose Resume in Belljar, and the desktop comes back here.";
     return ["Suspended", { shape: CirclePause, tone: "calm", title: "This sandbox is suspended", text }];
   }
   if (state.phase === "stopped") {

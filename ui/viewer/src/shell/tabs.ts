@@ -37,7 +37,8 @@ export class Tabs {
 
   /** Puts the keyboard on the first control of the header. */
   focus(): void {
-    const first = this.tabs.size > 1 ? this.tabs.get(this.current) : this.current.tools?.[0];
+    const first =
+      this.tabs.size > 1 ? this.tabs.get(this.current) : this.current.tools?.find((tool) => !tool.hidden);
     first?.focus();
   }
 
@@ -62,6 +63,11 @@ export class Tabs {
     byId("tools").replaceChildren(...(chosen.tools ?? []));
     this.enable();
     if (this.works(chosen)) chosen.enter(focus);
+  }
+
+  showOnly(panel: Panel): void {
+    byId("tabs").hidden = true;
+    this.select(panel, false);
   }
 
   private step(event: KeyboardEvent): void {

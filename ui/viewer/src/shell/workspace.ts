@@ -63,11 +63,12 @@ export class Workspace {
   private follow(state: State): void {
     showState(state);
     const running = isRunning(state) && !state.shut_out;
-    if (running) this.desktop.start(state.screen);
+    if (running) this.desktop.start(state);
     else this.desktop.stop();
     this.tabs.setReach(running ? "sandbox" : "daemon");
-    this.takeover?.show(state.taken_over);
-    if (this.timeline) this.timeline.recording.hidden = !state.record;
+    this.takeover?.show(state.deleted ? undefined : state.taken_over);
+    this.timeline?.follow(state);
+    if (state.deleted && this.timeline) this.tabs.showOnly(this.timeline);
   }
 
   pause(): void {
@@ -80,6 +81,7 @@ export class Workspace {
   /** Leaves nothing of the sandbox on the page. */
   close(): void {
     this.pause();
+    this.desktop.close();
     for (const id of ["tabs", "tools", "panels", "task", "toasts"]) byId(id).replaceChildren();
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   }

@@ -15,7 +15,7 @@ export class Shell {
     fontSize: 14,
     cursorBlink: true,
     scrollback: 5000,
-    theme: { background: "#10161d", foreground: "#dde5ec" },
+    theme: { background: "#0d1418", foreground: "#dde5ec" },
     // A guest's link would open in the person's own browser, outside the sandbox.
     linkHandler: { activate() {} },
   });

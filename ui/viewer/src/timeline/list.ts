@@ -39,6 +39,11 @@ export class EntryList {
     const row = entry && this.rows.get(entry.seq);
     if (row === this.current) return;
     this.current?.removeAttribute("aria-current");
+    // Tab stops at the current entry alone, and the arrow keys move on from there.
+    const [last, next] = [this.current, row].map((item) => item?.querySelector("button"));
+    if (last) last.tabIndex = -1;
+    if (next) next.tabIndex = 0;
+    if (this.element.contains(document.activeElement)) next?.focus({ preventScroll: true });
     this.current = row;
     row?.setAttribute("aria-current", "true");
     row?.scrollIntoView({ block: "nearest" });
@@ -53,7 +58,7 @@ export class EntryList {
     );
     const button = el(
       "button",
-      { type: "button", onclick: () => this.choose(entry) },
+      { type: "button", tabIndex: -1, onclick: () => this.choose(entry) },
       icon(shapeOf(entry)),
       words,
     );

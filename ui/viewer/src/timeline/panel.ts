@@ -1,7 +1,7 @@
 import { ChevronLeft, ChevronRight, History, Pause, Play, Radio } from "lucide";
 import { explain } from "../api/http";
 import type { SandboxApi } from "../api/sandbox";
-import type { Entry } from "../api/types";
+import type { Entry, State } from "../api/types";
 import { button, el, iconButton } from "../dom";
 import type { Panel } from "../shell/panel";
 import { Feed } from "./feed";
@@ -24,7 +24,7 @@ export class TimelinePanel implements Panel {
   readonly shape = History;
   readonly standalone = true;
   readonly element = el("div");
-  readonly recording: HTMLElement;
+  private readonly recording: HTMLElement;
   private readonly feed: Feed;
   private readonly list: EntryList;
   private readonly stage: Stage;
@@ -66,6 +66,7 @@ export class TimelinePanel implements Panel {
       passive: true,
     });
     this.scroller.addEventListener("pointerdown", () => this.go(this.current));
+    this.list.element.onkeydown = (event) => this.walk(event);
     const controls = el(
       "div",
       { className: "controls" },
@@ -85,6 +86,11 @@ export class TimelinePanel implements Panel {
 
   enter(): void {
     this.changed();
+  }
+
+  follow(state: State): void {
+    this.recording.hidden = !state.record;
+    this.live.hidden = state.deleted === true;
   }
 
   /** The timeline has grown. It is read only while it shows. */
@@ -148,6 +154,15 @@ export class TimelinePanel implements Panel {
   private async step(by: 1 | -1): Promise<void> {
     this.go(this.current);
     this.go((await this.neighbour(by)) ?? this.current);
+  }
+
+  private walk(event: KeyboardEvent): void {
+    if (event.key === "ArrowUp") this.step(-1);
+    else if (event.key === "ArrowDown") this.step(1);
+    else if (event.key === "Home") this.go(this.feed.entries[0]);
+    else if (event.key === "End") this.goLive();
+    else return;
+    event.preventDefault();
   }
 
   /** Plays on from the current entry, or from the very first if that is the last. */

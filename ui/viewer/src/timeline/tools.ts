@@ -1,6 +1,6 @@
 import { Download, Film, ShieldCheck } from "lucide";
 import type { SandboxApi } from "../api/sandbox";
-import { button, byId, el, undisguised } from "../dom";
+import { button, byId, el, showDialog, undisguised } from "../dom";
 import { saveAs } from "../files/transfer";
 import { showFailure, showSuccess, showTransfer } from "../shell/toast";
 
@@ -15,7 +15,7 @@ export function exportButtons(api: SandboxApi): HTMLElement[] {
   return [
     button(ShieldCheck, "Check for tampering", () => verify(api)),
     button(Download, "Save as web page", save("html")),
-    button(Download, "Save as JSON Lines", save("jsonl")),
+    button(Download, "Save as data file", save("jsonl")),
   ];
 }
 
@@ -56,12 +56,8 @@ function play(recording: Blob): void {
       el("button", { className: "primary", autofocus: true }, "Close"),
     ),
   );
-  const dialog = el("dialog", { className: "film", ariaLabel: "Recording" }, form);
-  dialog.onclose = () => {
-    URL.revokeObjectURL(film.src);
-    dialog.remove();
-  };
   start();
-  document.body.append(dialog);
-  dialog.showModal();
+  showDialog(el("dialog", { className: "film", ariaLabel: "Recording" }, form)).then(() =>
+    URL.revokeObjectURL(film.src),
+  );
 }

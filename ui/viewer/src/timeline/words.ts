@@ -69,6 +69,9 @@ export function when(entry: Entry): string {
   return (time.toDateString() === new Date().toDateString() ? timeOnly : dateAndTime).format(time);
 }
 
+const outcome = (exitCode: number) =>
+  exitCode === 0 ? "It worked" : `It reported a failure (exit code ${exitCode})`;
+
 /** What an entry holds besides its summary. */
 export function factsOf(entry: Entry): [label: string, value: string][] {
   const facts: [string, string | number | undefined][] = [
@@ -76,7 +79,7 @@ export function factsOf(entry: Entry): [label: string, value: string][] {
     ["Problem", entry.error],
     ["Site", entry.host && entry.port ? `${entry.host}, port ${entry.port}` : entry.host],
     ["Command", entry.command],
-    ["Exit code", entry.exit_code],
+    ["Result", entry.exit_code === undefined ? undefined : outcome(entry.exit_code)],
     ["File", entry.path],
     ["Size", entry.bytes && formatSize(entry.bytes)],
     ["Secret", entry.secret],
