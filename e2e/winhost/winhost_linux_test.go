@@ -94,6 +94,7 @@ func TestBelljarExe(t *testing.T) {
 	t.Run("sets up and undoes", c.setsUp)
 	t.Run("imports a disk", c.imports)
 	t.Run("reports the open questions", c.reports)
+	t.Run("installs, upgrades and uninstalls", c.installs)
 }
 
 func (c computer) serves(t *testing.T) {
