@@ -75,6 +75,13 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(o.Groups) == 0 || slices.Contains(o.Groups, "idle") {
+		tray, err := measureTray(ctx, o)
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, tray...)
+	}
 	starts, err := measure(ctx, o, "", alone)
 	return append(results, starts...), err
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/process"
+
 	"belljar/app/client"
 	"belljar/app/pause"
 )
@@ -17,18 +19,28 @@ func measureIdle(ctx context.Context, l *lab) ([]Result, error) {
 	if _, err := l.Screenshot(ctx, l.id, client.ScreenshotOptions{}); err != nil {
 		return nil, err
 	}
-	before, err := l.daemon.TimesWithContext(ctx)
-	if err := errors.Join(err, pause.For(ctx, idlePeriod)); err != nil {
-		return nil, err
+	memory, cpu, err := watchIdle(ctx, l.daemon)
+	return []Result{under("idle_daemon_memory", "MB", memory, 80), under("idle_daemon_cpu", "% of a core", cpu, 1)}, err
+}
+
+// watchIdle adds up the processes' share of a core over idlePeriod, and their resident memory at its end.
+func watchIdle(ctx context.Context, processes ...*process.Process) (memoryMB, cpuPercent float64, err error) {
+	read := func() (busyS, residentMB float64) {
+		for _, p := range processes {
+			times, timesErr := p.TimesWithContext(ctx)
+			memory, memoryErr := p.MemoryInfoWithContext(ctx)
+			if err = errors.Join(err, timesErr, memoryErr); err == nil && memory.RSS == 0 {
+				err = errors.New("a program ended while it was measured")
+			}
+			if err != nil {
+				return 0, 0
+			}
+			busyS, residentMB = busyS+times.User+times.System, residentMB+float64(memory.RSS)/1e6
+		}
+		return busyS, residentMB
 	}
-	after, cpuErr := l.daemon.TimesWithContext(ctx)
-	memory, memoryErr := l.memoryMB(ctx)
-	if err := errors.Join(cpuErr, memoryErr); err != nil {
-		return nil, err
-	}
-	busy := after.User + after.System - before.User - before.System
-	return []Result{
-		under("idle_daemon_memory", "MB", memory, 80),
-		under("idle_daemon_cpu", "% of a core", 100*busy/idlePeriod.Seconds(), 1),
-	}, nil
+	before, _ := read()
+	err = errors.Join(err, pause.For(ctx, idlePeriod))
+	after, memoryMB := read()
+	return memoryMB, 100 * (after - before) / idlePeriod.Seconds(), err
 }

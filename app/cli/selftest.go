@@ -36,17 +36,18 @@ func (a *app) selftestCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) selftest(ctx context.Context, runtime, output, hold string, sleep bool) error {
+// runSelftest has no report if it is only to hold a machine.
+func (a *app) runSelftest(ctx context.Context, runtime, hold string, sleep bool) (*selftest.Report, error) {
 	h, err := home.Default()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := h.Create(); err != nil {
-		return err
+		return nil, err
 	}
 	source, err := settings.Open(h.Config())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	config, m := source.Latest(), meter{app: a}
 	options := selftest.Options{
@@ -59,17 +60,21 @@ func (a *app) selftest(ctx context.Context, runtime, output, hold string, sleep 
 		},
 	}
 	if hold != "" {
-		return selftest.Hold(ctx, options, hold, interruptible(ctx, a.stdin), a.stdout)
+		return nil, selftest.Hold(ctx, options, hold, interruptible(ctx, a.stdin), a.stdout)
 	}
 	if facts := winhost.Read(); facts.Build > 0 {
 		options.Windows = &facts
 	}
 	if options.Mac = a.macTrials(sleep); options.Mac == nil && sleep {
-		return usagef("--sleep is for a Mac.")
+		return nil, usagef("--sleep is for a Mac.")
 	}
-	report, err := selftest.Run(ctx, options)
-	m.clear()
-	if err != nil {
+	defer m.clear()
+	return selftest.Run(ctx, options)
+}
+
+func (a *app) selftest(ctx context.Context, runtime, output, hold string, sleep bool) error {
+	report, err := a.runSelftest(ctx, runtime, hold, sleep)
+	if err != nil || report == nil {
 		return err
 	}
 	data, err := json.MarshalIndent(report, "", "  ")

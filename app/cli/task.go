@@ -75,13 +75,7 @@ func (a *app) task(ctx context.Context, c *client.Client, o taskOptions) error {
 	}
 	t := target{c, sandbox.ID}
 	defer func() {
-		if ctx.Err() != nil {
-			ctx, cancel := cleanupContext(ctx)
-			defer cancel()
-			if _, err := c.StopTask(ctx, t.ref, task.ID); err != nil {
-				a.note("Warning: the task may still be running. %v", err)
-			}
-		}
+		a.stopIfInterrupted(ctx, t, task.ID)
 		if o.sandbox == "" && !o.detach {
 			a.note("Sandbox %s stays, for you to look at or review. `belljar rm %[1]s` deletes it.", sandbox.Name)
 		}
@@ -99,6 +93,17 @@ func (a *app) task(ctx context.Context, c *client.Client, o taskOptions) error {
 		return a.result(task, "`belljar task show %s` follows it.", sandbox.Name)
 	}
 	return a.followTask(ctx, t, task.ID)
+}
+
+func (a *app) stopIfInterrupted(ctx context.Context, t target, id string) {
+	if ctx.Err() == nil {
+		return
+	}
+	ctx, cancel := cleanupContext(ctx)
+	defer cancel()
+	if _, err := t.StopTask(ctx, t.ref, id); err != nil {
+		a.note("Warning: the task may still be running. %v", err)
+	}
 }
 
 // startTask leaves no new sandbox behind if it fails.
@@ -150,7 +155,9 @@ func (a *app) followTask(ctx context.Context, t target, id string) error {
 	)
 	task, err := t.FollowTask(ctx, t.ref, id, func(task *client.Task) {
 		for _, step := range task.Steps {
-			if step.Number > len(steps) && len(step.Actions) > 0 {
+			if step.Number > len(steps) && task.Scripted {
+				a.note("%d. %s", step.Number, step.Text)
+			} else if step.Number > len(steps) && len(step.Actions) > 0 {
 				words := append(strings.Fields(step.Text), "["+strings.Join(step.Actions, "; ")+"]")
 				a.note("%d. %s", step.Number, strings.Join(words, " "))
 			}

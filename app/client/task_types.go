@@ -33,6 +33,7 @@ type Task struct {
 	Prompt    string     `json:"prompt"`
 	Vendor    Vendor     `json:"vendor"`
 	Model     string     `json:"model"`
+	Scripted  bool       `json:"scripted,omitempty" doc:"It is the demo, which has no vendor and no model."`
 	State     string     `json:"state" doc:"running, done, stopped, limited, refused or failed."`
 	Waiting   string     `json:"waiting,omitempty" doc:"What holds a running task up, in plain words."`
 	Result    string     `json:"result,omitempty" doc:"The model's answer, or why the task ended without one."`

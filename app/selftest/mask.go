@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// newMask returns what takes this computer's folders and names out of a text.
-func newMask(home, images string) func(string) string {
+// NewMask returns what takes this computer's folders and names out of a text.
+func NewMask(home, images string) func(string) string {
 	userHome, _ := os.UserHomeDir()
 	host, _ := os.Hostname()
 	var name string

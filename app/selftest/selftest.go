@@ -94,7 +94,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	if _, err := launcher.Backend(o.Runtime); err != nil {
 		return nil, err
 	}
-	t := tester{o, launcher, dir, newMask(o.Home, o.Images.Dir())}
+	t := tester{o, launcher, dir, NewMask(o.Home, o.Images.Dir())}
 	report := &Report{Version: reportVersion, Belljar: client.Version, Time: time.Now().UTC().Truncate(time.Second), OS: runtime.GOOS, Arch: runtime.GOARCH}
 	counts := map[conformance.Outcome]int{}
 	for i, b := range o.Backends {

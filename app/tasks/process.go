@@ -78,7 +78,7 @@ func (t *task) tell(ctx context.Context, to *json.Encoder, order pipe.Order) {
 			t.end(ending{client.TaskFailed, "The sandbox stopped. " + view.StopReason})
 			return
 		}
-		if sight.Closed = closed(view); sight.Closed != "" {
+		if sight.Closed = pipe.Closed(view); sight.Closed != "" {
 			sight.Breaks++
 		}
 		err = to.Encode(sight)
@@ -88,16 +88,4 @@ func (t *task) tell(ctx context.Context, to *json.Encoder, order pipe.Order) {
 			return
 		}
 	}
-}
-
-func closed(view client.Sandbox) string {
-	switch {
-	case view.TakenOver:
-		return "You are driving. It goes on when you hand back."
-	case view.Suspended:
-		return "The sandbox is suspended. It goes on when you resume that."
-	case view.Phase != client.Ready:
-		return "The sandbox is starting."
-	}
-	return ""
 }

@@ -5,6 +5,7 @@ package tasks
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -72,13 +73,27 @@ func (r *Runner) Start(ctx context.Context, s *sandbox.Sandbox, req client.TaskR
 	if err != nil {
 		return client.Task{}, err
 	}
+	t := &task{actor: "built-in agent", key: order.Key, textBytes: settings.TaskTextBytes.In(config), view: client.Task{
+		Prompt: order.Prompt, Vendor: order.Vendor, Model: order.Model, MaxSteps: order.MaxSteps, MaxTokens: order.MaxTokens,
+	}}
+	// The prompt and the model's words stay out of the timeline, as typed text does.
+	return r.begin(s, t, fmt.Sprintf("Began a task with %s's %s", order.Vendor, order.Model), func(life context.Context, token string) error {
+		order.Sandbox, order.Token = s.ID(), token
+		return t.supervise(life, program, order)
+	})
+}
+
+// work does a task with a token for its sandbox, and returns how that ended.
+type work func(life context.Context, token string) error
+
+// begin makes t the sandbox's running task.
+func (r *Runner) begin(s *sandbox.Sandbox, t *task, summary string, do work) (client.Task, error) {
 	if view := s.View(); view.Phase == client.Stopped || view.Suspended {
 		return client.Task{}, fault.New(fault.NotReady, "Sandbox %s is not running.", view.Name).WithHint("`belljar resume %s` starts it.", view.Name)
 	}
-	t := &task{runner: r, sandbox: s, key: order.Key, textBytes: settings.TaskTextBytes.In(config), done: make(chan struct{}), view: client.Task{
-		ID: "task_" + strings.ToLower(rand.Text()[:16]), Sandbox: s.ID(), Prompt: order.Prompt, Vendor: order.Vendor, Model: order.Model,
-		State: client.TaskRunning, MaxSteps: order.MaxSteps, MaxTokens: order.MaxTokens, StartedAt: time.Now().UTC(),
-	}}
+	t.runner, t.sandbox, t.done = r, s, make(chan struct{})
+	t.view.ID, t.view.Sandbox = "task_"+strings.ToLower(rand.Text()[:16]), s.ID()
+	t.view.State, t.view.StartedAt = client.TaskRunning, time.Now().UTC()
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -89,11 +104,11 @@ func (r *Runner) Start(ctx context.Context, s *sandbox.Sandbox, req client.TaskR
 	if len(kept) > 0 && kept[len(kept)-1].view.State == client.TaskRunning {
 		return client.Task{}, fault.New(fault.Conflict, "A task is already running in this sandbox.").WithHint("Wait for it, or end it with `belljar task stop`.")
 	}
-	r.tasks[s.ID()] = append(slices.Clone(kept[max(0, len(kept)+1-settings.TasksKept.In(config)):]), t)
+	r.tasks[s.ID()] = append(slices.Clone(kept[max(0, len(kept)+1-settings.TasksKept.In(r.Settings.Latest())):]), t)
 	life, end := context.WithCancelCause(s.Context())
 	t.end = end
 	t.touch()
-	r.work.Go(func() { t.run(life, program, order) })
+	r.work.Go(func() { t.run(life, summary, do) })
 	return t.since(0), nil
 }
 

@@ -13,9 +13,6 @@ import (
 	"belljar/app/tasks/pipe"
 )
 
-// actor is the name under which a task's actions stand in the timeline.
-const actor = "built-in agent"
-
 // maxActions bounds the lines of one step.
 const maxActions = 50
 
@@ -28,6 +25,8 @@ type task struct {
 	runner    *Runner
 	sandbox   *sandbox.Sandbox
 	textBytes int
+	// actor is the name under which its actions stand in the timeline.
+	actor string
 	// end stops it for a reason; done is closed when it has stopped.
 	end  context.CancelCauseFunc
 	done chan struct{}
@@ -63,14 +62,11 @@ func (t *task) stop(why string) {
 	<-t.done
 }
 
-func (t *task) run(life context.Context, program string, order pipe.Order) {
+func (t *task) run(life context.Context, summary string, do work) {
 	defer close(t.done)
-	// The prompt and the model's words stay out, as typed text does.
-	t.note(fmt.Sprintf("Began a task with %s's %s", order.Vendor, order.Model))
-	var revoke func()
-	order.Sandbox = t.sandbox.ID()
-	order.Token, revoke = t.runner.Tokens.Lend(actor, order.Sandbox)
-	t.end(t.supervise(life, program, order))
+	t.note(summary)
+	token, revoke := t.runner.Tokens.Lend(t.actor, t.sandbox.ID())
+	t.end(do(life, token))
 	revoke()
 
 	end, ok := errors.AsType[ending](context.Cause(life))
@@ -88,7 +84,7 @@ func (t *task) run(life context.Context, program string, order pipe.Order) {
 }
 
 func (t *task) note(summary string) {
-	t.sandbox.Note(client.TimelineEvent{Kind: client.KindLifecycle, Actor: actor, Summary: summary})
+	t.sandbox.Note(client.TimelineEvent{Kind: client.KindLifecycle, Actor: t.actor, Summary: summary})
 }
 
 func (t *task) take(report pipe.Report) {
@@ -117,7 +113,10 @@ func (t *task) take(report pipe.Report) {
 
 // clean takes out the key, which a vendor's error may quote. It needs runner.mu.
 func (t *task) clean(text string) string {
-	return cut(strings.ReplaceAll(text, t.key, "[the key]"), t.textBytes)
+	if t.key != "" {
+		text = strings.ReplaceAll(text, t.key, "[the key]")
+	}
+	return cut(text, t.textBytes)
 }
 
 func cut(text string, size int) string {

@@ -30,6 +30,19 @@ type Sight struct {
 	Breaks int
 }
 
+// Closed says why an agent cannot use the sandbox now, if it cannot.
+func Closed(view client.Sandbox) string {
+	switch {
+	case view.TakenOver:
+		return "You are driving. It goes on when you hand back."
+	case view.Suspended:
+		return "The sandbox is suspended. It goes on when you resume that."
+	case view.Phase != client.Ready:
+		return "The sandbox is starting."
+	}
+	return ""
+}
+
 // Report is a change of the task. Step replaces any earlier one of its number.
 type Report struct {
 	Step    *client.TaskStep `json:",omitempty"`
