@@ -94,7 +94,9 @@ test: need-cli+tray+vm+test check image $(TEST_CLIENTS)
 	$(TEST_GUESTS) -p 1 $(filter-out $(LIGHT_TESTS),$(GUEST_TESTS))
 
 clean:
-	rm -rf bin build ui/viewer/node_modules ui/viewer/bundle/www e2e/clients/node_modules
+	rm -rf bin build dist ui/viewer/node_modules ui/viewer/bundle/www e2e/clients/node_modules
+
+include packaging/package.mk
 
 # need-a+b installs the system packages of the groups a and b that are missing.
 need-%: FORCE

@@ -25,7 +25,7 @@ each_file() {
 		"$1" 755 bin/belljar-guest-darwin-arm64 lib/belljar/belljar-guest-darwin-arm64
 	else
 		"$1" 644 build/belljar.desktop share/applications/belljar.desktop
-		"$1" 644 assets/icons/idle.svg share/icons/hicolor/scalable/apps/belljar.svg
+		"$1" 644 assets/icons/app.svg share/icons/hicolor/scalable/apps/belljar.svg
 	fi
 	"$1" 644 LICENSE share/doc/belljar/LICENSE
 }

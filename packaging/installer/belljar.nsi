@@ -19,7 +19,7 @@ AllowSkipFiles off
 !define OLD "$INSTDIR\belljar.old"
 
 Name Belljar
-OutFile setup.exe
+OutFile installer.exe
 InstallDir "$LOCALAPPDATA\Programs\Belljar"
 InstallDirRegKey HKCU "${KEY}" InstallLocation
 BrandingText "Belljar ${VERSION}"
@@ -35,6 +35,7 @@ VIAddVersionKey LegalCopyright "${AUTHORS}"
 !define MUI_ICON belljar.ico
 !define MUI_UNICON belljar.ico
 !define MUI_WELCOMEFINISHPAGE_BITMAP panel.bmp
+!define MUI_WELCOMEFINISHPAGE_BITMAP_STRETCH AspectFitHeight
 
 !define MUI_WELCOMEPAGE_TITLE "Install Belljar"
 !define MUI_WELCOMEPAGE_TEXT "Belljar gives an AI agent a desktop of its own, away from your files and accounts.$\n$\nIt is installed for you alone, and needs no network.$\n$\nIf you have Belljar already, your sandboxes and settings are kept."

@@ -69,7 +69,7 @@ func Windows(ctx context.Context, r Release, work, out string) error {
 		"-DAUTHORS="+authors, "-DIMAGE="+filepath.Base(r.Image), scripts.path("belljar.nsi")); err != nil {
 		return err
 	}
-	return os.Rename(scripts.path("setup.exe"), filepath.Join(out, r.fileName("windows", "-setup.exe")))
+	return os.Rename(scripts.path("installer.exe"), filepath.Join(out, r.fileName("windows", "-setup.exe")))
 }
 
 // eachFile is a macro that applies another to the name of each file.
