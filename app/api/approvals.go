@@ -8,6 +8,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"belljar/app/client"
+	"belljar/app/fault"
+	"belljar/app/remotes"
 )
 
 func (s *Server) registerApprovals() {
@@ -15,8 +17,9 @@ func (s *Server) registerApprovals() {
 	register(s, ownerOnly, huma.Operation{
 		OperationID: "list-approvals", Method: http.MethodGet, Path: "/v1/approvals", Tags: tags,
 		Summary: "List the questions that wait for an answer",
-	}, func(context.Context, *struct{}) (*body[client.ApprovalList], error) {
-		return &body[client.ApprovalList]{client.ApprovalList{Approvals: s.Policy.Approvals.List()}}, nil
+	}, func(ctx context.Context, _ *struct{}) (*body[client.ApprovalList], error) {
+		theirs := remotes.Approvals(ctx, s.seats(ctx))
+		return &body[client.ApprovalList]{client.ApprovalList{Approvals: append(s.Policy.Approvals.List(), theirs...)}}, nil
 	})
 	register(s, ownerOnly, huma.Operation{
 		OperationID: "answer-approval", Method: http.MethodPost, Path: "/v1/approvals/{id}", Tags: tags,
@@ -25,7 +28,7 @@ func (s *Server) registerApprovals() {
 	}, s.answerApproval)
 	register(s, anyToken, huma.Operation{
 		OperationID: "request-approval", Method: http.MethodPost, Path: sandboxPath + "/approvals", Tags: tags, DefaultStatus: http.StatusCreated,
-		Summary:     "Ask the owner for a host, a folder, a secret or a takeover, or offer files",
+		Summary:     "Ask the owner for a host, a folder, a secret, an image or a takeover, or offer files",
 		Description: "Answers at once. What the sandbox's grants already decide comes back settled.",
 	}, s.requestApproval)
 	register(s, anyToken.statusOnly(), huma.Operation{
@@ -48,6 +51,9 @@ func (s *Server) requestApproval(ctx context.Context, in *sandboxChange[client.A
 	if foldWord(in.Body.Kind) == client.ApprovalFiles || in.Body.Paths != nil {
 		return s.offerFiles(ctx, in.Body)
 	}
+	if foldWord(in.Body.Kind) == client.ApprovalImage {
+		return s.requestImage(ctx, in.Body)
+	}
 	approval, err := s.Policy.Approvals.Request(s.guardOf(ctx), callerOf(ctx).Name, in.Body)
 	return &body[client.Approval]{approval}, err
 }
@@ -62,6 +68,9 @@ func (s *Server) awaitApproval(ctx context.Context, in *awaitInput) (*body[clien
 	patience, cancel := context.WithTimeout(ctx, time.Duration(in.WaitS)*time.Second)
 	defer cancel()
 	approval, err := s.Policy.Approvals.Await(patience, s.guardOf(ctx), foldWord(in.ID))
+	if fault.Is(err, fault.NotFound) && s.Puller != nil {
+		approval, err = s.Policy.Approvals.Await(patience, s.Puller.Asker(callerOf(ctx)), foldWord(in.ID))
+	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

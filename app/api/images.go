@@ -12,7 +12,9 @@ import (
 	"belljar/app/client"
 	"belljar/app/fault"
 	"belljar/app/image"
+	"belljar/app/layers"
 	"belljar/app/macimage"
+	"belljar/app/pull"
 	"belljar/hypervisor"
 )
 
@@ -33,7 +35,7 @@ func (s *Server) registerImages() {
 	}
 	register(s, ownerOnly, making("pull", "Download an image and make it ready"), imageRoute(s, s.pullImage))
 	register(s, ownerOnly, making("import", "Make an image from a file of this computer"), imageRoute(s, s.importImage))
-	register(s, ownerOnly, making("build", "Bring an image up to date"), imageRoute(s, s.buildImage))
+	register(s, ownerOnly, making("build", "Build a recipe's layers, or bring an image up to date"), imageRoute(s, s.buildImage))
 }
 
 func (s *Server) listImages(ctx context.Context, _ *struct{}) (*body[client.ImageList], error) {
@@ -90,10 +92,22 @@ func (s *Server) importImage(ctx context.Context, req client.ImportRequest, w ma
 }
 
 func (s *Server) buildImage(ctx context.Context, req client.BuildRequest, w macimage.Watcher) (*image.Image, error) {
+	if layers.Builds(req) {
+		return s.Layers.Build(ctx, req, w.Progress)
+	}
 	name := cmp.Or(image.CleanName(req.Name), string(hypervisor.Linux))
 	img, err := s.Images.Ensure(ctx, name, w.Progress)
 	if err != nil || img.Mac == nil {
 		return img, err
 	}
 	return s.MacImages.Update(ctx, img, req.Accept, w)
+}
+
+// requestImage asks for an image in the caller's name, as the sandbox that it is for is yet to be made.
+func (s *Server) requestImage(ctx context.Context, req client.ApprovalRequest) (_ *body[client.Approval], err error) {
+	if req.Subject, err = pull.Spell(req.Subject); err != nil {
+		return nil, err
+	}
+	approval, err := s.Policy.Approvals.Request(s.Puller.Asker(callerOf(ctx)), callerOf(ctx).Name, req)
+	return &body[client.Approval]{approval}, err
 }

@@ -20,9 +20,11 @@ import (
 	"belljar/app/halt"
 	"belljar/app/history"
 	"belljar/app/image"
+	"belljar/app/layers"
 	"belljar/app/macimage"
 	"belljar/app/mcpserver"
 	"belljar/app/policy"
+	"belljar/app/pull"
 	"belljar/app/remember"
 	"belljar/app/remotes"
 	"belljar/app/sandbox"
@@ -51,6 +53,8 @@ type Options struct {
 	Events    *events.Bus
 	Images    *image.Store
 	MacImages *macimage.Maker
+	Puller    *pull.Puller
+	Layers    *layers.Maker
 	Services  *services.Keeper
 	Settings  *settings.Source
 	// Viewer holds the viewer's static files. It may be nil.

@@ -103,7 +103,7 @@ func (d *Desk) settleBy(e *entry, answer client.Answer, outcome string) {
 		status = client.ApprovalAllowed
 	}
 	e.approval.Scope = answer.Scope
-	e.pass = answer.Allow && answer.Scope == client.ScopeOnce && e.waiting == 0
+	e.pass = answer.Allow && (answer.Scope == client.ScopeOnce && e.waiting == 0 || e.question.Kind == client.ApprovalImage && answer.Scope != client.ScopeAlways)
 	d.settle(e, status, tokens.OwnerID, outcome)
 }
 

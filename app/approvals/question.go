@@ -86,14 +86,14 @@ func parseRequest(req client.ApprovalRequest, config *settings.Config) (q Questi
 	case client.ApprovalSecret:
 		q.Subject = strings.ToLower(q.Subject)
 		err = secrets.CheckName(q.Subject)
-	case client.ApprovalFolder:
+	case client.ApprovalFolder, client.ApprovalImage:
 		if q.Subject == "" {
-			err = fault.New(fault.Invalid, "The subject must say which folder is needed.")
+			err = fault.New(fault.Invalid, "The subject must say which %s is needed.", q.Kind)
 		}
 	case client.ApprovalTakeover:
 		q.Subject, reason = "", cmp.Or(reason, q.Subject)
 	default:
-		err = fault.New(fault.Invalid, "The kind must be host, folder, secret, takeover or files, not %.40q.", req.Kind)
+		err = fault.New(fault.Invalid, "The kind must be host, folder, secret, image, takeover or files, not %.40q.", req.Kind)
 	}
 	return q, reason, err
 }

@@ -64,12 +64,14 @@ func addCreateFlags(cmd *cobra.Command, r *client.CreateRequest) {
 	f.Var(valueFlag("DURATION", &r.QueueS, parseSeconds), "queue", "wait this long for memory or disk to come free")
 	f.VarP(pairsFlag(&r.Labels), "label", "l", "add a label; may be repeated")
 	f.VarP(pairsFlag(&r.Env), "env", "e", "set a variable for every program in it; may be repeated")
+	f.Var(layerFlag(&r.Layers), "layer", "build a layer over the image: apt=, pip=, uv=, run=, copy=FROM:TO or env=KEY=VALUE; may be repeated")
 	f.BoolVar(&r.Cold, "cold", false, "boot afresh instead of starting from the warm template")
 	f.StringVar(&r.From, "from", "", "copy this `CHECKPOINT` or sandbox, with its grants as they are now")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("from", fromDaemon(checkpointNames)))
 	f.StringVar(&r.Pool, "pool", "", "take it from this `POOL`")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("pool", fromDaemon(poolNames)))
 	f.BoolVar(&r.Agents, "agents", false, "let agent tokens use it")
+	addLaunchFlags(f, r)
 	addGrantFlags(cmd, r)
 	offer(cmd, "image", image.Names()...)
 }
@@ -166,7 +168,7 @@ func wholeRequest(ctx context.Context, c *client.Client, request client.CreateRe
 	if request, err = addToProfile(ctx, c, config, request); err != nil || request.Pool != "" || request.From != "" {
 		return request, err
 	}
-	return config.Overrides(request), nil
+	return config.OverrideImage(config.Overrides(request)), nil
 }
 
 func (a *app) wake(ctx context.Context, t target, noWait bool) (*client.Sandbox, error) {

@@ -9,6 +9,7 @@ const (
 	ApprovalSecret   = "secret"   // Subject is a secret's name
 	ApprovalTakeover = "takeover" // the agent wants the owner to drive
 	ApprovalFiles    = "files"    // the agent offers Files, and the owner chooses where they are saved
+	ApprovalImage    = "image"    // Subject names an image. There is no sandbox yet, and SandboxName is the token's
 	ApprovalSafety   = "safety"   // Subject is what a model would do next, and Reason its vendor's warning
 )
 
@@ -34,7 +35,7 @@ type Approval struct {
 	Sandbox     string `json:"sandbox" doc:"The sandbox's ID."`
 	SandboxName string `json:"sandbox_name"`
 	Profile     string `json:"profile" doc:"The profile that the scope always would change."`
-	Kind        string `json:"kind" doc:"host, folder, secret, takeover, files or safety."`
+	Kind        string `json:"kind" doc:"host, folder, secret, image, takeover, files or safety."`
 	Subject     string `json:"subject" doc:"What is asked for, such as b.test:443."`
 	Reason      string `json:"reason" doc:"The agent's own words, which nobody has checked."`
 	Site        string `json:"site,omitempty" doc:"The registrable domain of a host, to group by. An address has none."`
@@ -68,7 +69,7 @@ type ApprovalList struct {
 
 // ApprovalRequest is how an agent asks for more: the body of POST S/approvals.
 type ApprovalRequest struct {
-	Kind    string   `json:"kind" doc:"host, folder, secret, takeover or files."`
+	Kind    string   `json:"kind" doc:"host, folder, secret, image, takeover or files."`
 	Subject string   `json:"subject,omitempty" doc:"A host or URL, which folder, or a secret's name."`
 	Reason  string   `json:"reason,omitempty" doc:"Why, for the owner to read."`
 	Paths   []string `json:"paths,omitempty" doc:"For files, in place of a subject: those to offer."`

@@ -47,6 +47,8 @@ type CreateRequest struct {
 	Record     bool              `json:"record,omitempty" doc:"Owner only: keep full-size frames and typed text."`
 	From       string            `json:"from,omitempty" doc:"A checkpoint or a sandbox to copy. The copy gets its source's grants as they are now, so profile is then owner only."`
 
+	Credentials *Credentials `json:"credentials,omitempty" doc:"For the registry of image, if it has to be pulled. They are not kept."`
+
 	Command  *Command       `json:"command,omitempty" doc:"What runs at each boot, in place of the image's entrypoint and command. [] runs nothing."`
 	Cwd      string         `json:"cwd,omitempty" doc:"The command's working folder, in place of the image's."`
 	Root     bool           `json:"root,omitempty" doc:"Owner only: run the command as root."`

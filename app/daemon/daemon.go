@@ -20,12 +20,14 @@ import (
 	"belljar/app/events"
 	"belljar/app/fault"
 	"belljar/app/folders"
+	"belljar/app/halt"
 	"belljar/app/history"
 	"belljar/app/home"
 	"belljar/app/image"
 	"belljar/app/machine"
 	"belljar/app/macimage/macdisk"
 	"belljar/app/remember"
+	"belljar/app/remotes"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/app/tokens"
@@ -108,6 +110,10 @@ func (d *daemon) run(ctx context.Context, listener *net.TCPListener) error {
 	failed, stopServing := d.serve(server, listener)
 	// The API outlasts the sandboxes, so that clients hear how they ended.
 	defer stopServing()
+	d.listenForRemotes(server)
+	defer server.Listener.Close()
+	defer server.Remotes.Close()
+	defer server.Services.Close()
 	defer server.History.Close()
 	defer server.Tasks.Wait()
 	defer server.MCP.Close()
@@ -138,13 +144,16 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 	}
 	images := image.NewStore(d.home.Images())
 	bus := events.NewBus(func() int { return settings.EventsKept.In(d.settings.Latest()) })
-	launcher := machine.NewLauncher(machine.Options{
-		Backends: d.options.Backends, Agent: d.options.GuestAgent, Images: images, Owner: d.home.Sandboxes(), Log: d.log,
-	})
 	keeper, err := d.openPolicy(addressOf(listener), bus)
 	if err != nil {
 		return nil, err
 	}
+	puller := d.openPuller(addressOf(listener), images, keeper.Approvals)
+	launcher := machine.NewLauncher(machine.Options{
+		Backends: d.options.Backends, Agent: d.options.GuestAgent, Images: images, Obtain: puller.Obtain, Owner: d.home.Sandboxes(), Log: d.log,
+	})
+	forRemotes := d.newListener(keeper)
+	ways := d.openServices(keeper, store)
 	shared := folders.New(folders.Options{Home: d.home, Settings: d.settings, Log: d.log})
 	keeper.ShareFolder, keeper.SaveFiles = shared.Grant, shared.Deliver
 	keeper.TakeOver = func(ctx context.Context, s *sandbox.Sandbox) error { return s.TakeOver(ctx, store.Owner().Name) }
@@ -154,12 +163,13 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 	if err != nil {
 		return nil, err
 	}
+	maker := d.openLayers(puller, launcher, keeper)
 	templates, err := warm.Open(warm.Options{Dir: d.home.Templates(), Launcher: launcher, Gate: keeper, Settings: d.settings, Log: d.log})
 	if err != nil {
 		return nil, err
 	}
 	sandboxes, err := sandbox.Open(ctx, sandbox.Options{
-		Templates: templates, Pools: d.home.Pools(),
+		Templates: templates, Pools: d.home.Pools(), AllowImage: puller.Allow, Layers: maker,
 		Checkpoints: d.home.Checkpoints(),
 		Dir:         d.home.Sandboxes(), Launcher: launcher, Settings: d.settings, Events: bus, Log: d.log,
 		Hooks: []sandbox.Hooks{past.Hooks(), keeper.Hooks(), shared.Hooks(), browsers.Hooks(), runner.Hooks()},
@@ -178,12 +188,22 @@ func (d *daemon) assemble(ctx context.Context, listener *net.TCPListener, quit f
 		sandboxes.Close()
 		return nil, err
 	}
+	machines, err := remotes.Open(remotes.Options{Home: d.home, Tokens: store, Events: bus, Settings: d.settings, Log: d.log})
+	if err != nil {
+		sandboxes.Close()
+		return nil, err
+	}
 	past.Start()
+	stopAll := halt.Open(halt.Options{Path: d.home.AgentsStopped(), Sandboxes: sandboxes, Tasks: runner, Events: bus, Owner: store.Owner(), Log: d.log})
+	ways.Working = stopAll.Working
 	return api.New(api.Options{
 		Address: addressOf(listener), Sandboxes: sandboxes, Policy: keeper, Tokens: store, Events: bus, Images: images,
-		MacImages: d.openMacImages(addressOf(listener), images),
-		Settings:  d.settings, Viewer: d.options.Viewer, ViewerLinks: links, Quit: quit, Log: d.log,
-		Browsers: browsers, Tasks: runner, Folders: shared, History: past, HistoryDir: d.home.History(),
+		Remotes: machines, Listener: forRemotes,
+		MacImages: d.openMacImages(puller), Puller: puller,
+		Demo:     d.openDemo(sandboxes, store, runner),
+		Settings: d.settings, Viewer: d.options.Viewer, ViewerLinks: links, Quit: quit, Log: d.log,
+		Layers: maker, Browsers: browsers, Tasks: runner, Folders: shared, History: past, HistoryDir: d.home.History(),
+		Halt: stopAll, Services: ways,
 	}), nil
 }
 

@@ -56,7 +56,7 @@ func (k *Keeper) Hooks() sandbox.Hooks {
 	return sandbox.Hooks{
 		Opened: k.opened,
 		Booted: func(_ context.Context, s *sandbox.Sandbox, m *machine.Machine) error {
-			if r := k.Of(s); r.full {
+			if r := k.Of(s); r.full && !m.Headless() {
 				r.filming.Go(func() { r.film(s, m) })
 			}
 			return nil

@@ -39,6 +39,7 @@ func (i *Image) WriteInitramfs(path, agent string, boot wire.Boot) (err error) {
 	if err := addFile(archive, "init", agent); err != nil {
 		return err
 	}
+	boot.Image = wire.Image{Headless: i.Headless, Env: i.Config.Env, WorkingDir: i.Config.WorkingDir, User: i.Config.User}
 	config, err := json.Marshal(boot)
 	if err != nil {
 		return err

@@ -90,7 +90,11 @@ func (i *Image) Bytes() (total int64) {
 }
 
 // Store is a folder of images.
-type Store struct{ dir, arch string }
+type Store struct {
+	dir, arch string
+	// BuildLayered returns a built-in image that is layers over another, building it if need be.
+	BuildLayered func(ctx context.Context, name string, progress func(client.Progress)) (*Image, error)
+}
 
 // NewStore returns the store in dir, which is made when it is first written.
 func NewStore(dir string) *Store { return &Store{dir: dir, arch: runtime.GOARCH} }
@@ -102,7 +106,7 @@ func (s *Store) For(arch string) *Store { return &Store{dir: s.dir, arch: arch} 
 func (s *Store) Dir() string { return s.dir }
 
 // Names lists the images that Ensure can build.
-func Names() []string { return recipes.Names() }
+func Names() []string { return append(recipes.Names(), recipes.LayeredNames()...) }
 
 // Get returns the image with the given digest.
 func (s *Store) Get(digest string) (*Image, error) {
@@ -138,7 +142,7 @@ func (i *Image) check() error {
 	} else if i.Mac != nil {
 		names = bundleFiles
 	}
-	for _, name := range names {
+	for _, name := range slices.Concat(names, i.layerFiles()) {
 		size, listed := i.Sizes[name]
 		if !listed && name == elfFile {
 			continue
@@ -179,6 +183,9 @@ func (s *Store) Find(name string) (*Image, error) {
 	if name == string(hypervisor.MacOS) {
 		return nil, errNoMac
 	}
+	if IsLayered(name) {
+		return s.findLayered(name)
+	}
 	recipe, err := loadRecipe(name)
 	if err != nil {
 		return nil, err
@@ -203,7 +210,7 @@ func CheckName(name string) error {
 		return nil
 	}
 	return fault.New(fault.Invalid, "There is no image called %q.", name).
-		WithHint("Use one of: %s.", strings.Join(Names(), ", "))
+		WithHint("Use one of: %s; or a registry's image with its tag, such as python:3.12-slim.", strings.Join(Names(), ", "))
 }
 
 func loadRecipe(name string) (*recipes.Recipe, error) {
@@ -216,6 +223,9 @@ func loadRecipe(name string) (*recipes.Recipe, error) {
 // Ensure returns the named image, building it first if need be. Only a build
 // reports progress.
 func (s *Store) Ensure(ctx context.Context, name string, progress func(client.Progress)) (*Image, error) {
+	if IsLayered(name) {
+		return s.ensureLayered(ctx, name, progress)
+	}
 	if img, err := s.Find(name); img != nil || err != nil {
 		return img, err
 	}

@@ -16,8 +16,13 @@ import (
 // IsReference reports whether a name is that of an image in a registry. A plain word never is.
 func IsReference(name string) bool { return strings.ContainsAny(name, ":/@") }
 
+// IsDigest reports whether a name is a digest alone, which only the store can answer for.
+func IsDigest(name string) bool { return digestPattern.MatchString(name) }
+
 // Is reports whether name leads to the image, by a tag or by its digest.
-func (i *Image) Is(name string) bool { return name == i.Digest || slices.Contains(i.Tags, name) }
+func (i *Image) Is(name string) bool {
+	return name == i.Digest || name != "" && name == i.Source || slices.Contains(i.Tags, name)
+}
 
 // editing keeps other processes from changing which images there are, and their tags.
 func (s *Store) editing(ctx context.Context, edit func() error) error {

@@ -78,6 +78,9 @@ func (l *Launcher) Boot(ctx context.Context, c Config, progress func(client.Prog
 	if c.Memory != "" {
 		return l.restore(ctx, c, progress)
 	}
+	if c.Image.Headless {
+		return l.boot(ctx, c, nil, progress)
+	}
 	return l.boot(ctx, c, desktopSteps, progress)
 }
 
@@ -148,7 +151,13 @@ func (l *Launcher) powerOn(ctx context.Context, c Config, secret []byte) (*Machi
 		return nil, fault.New(fault.GuestFailed, "The virtual machine could not be started.").
 			WithHint("Run `belljar doctor`. The cause is in Belljar's log.").WithCause(err)
 	}
-	return newMachine(vm, secret, c), nil
+	m := newMachine(vm, secret, c)
+	if !c.Background { // A template is no reason to keep an image.
+		running, ended := context.WithCancel(context.Background())
+		go func() { <-m.done; ended() }()
+		_ = l.opts.Images.Hold(running, c.Image) // The machine has its files open.
+	}
+	return m, nil
 }
 
 // Prepare writes the files of one boot, and describes the machine.

@@ -22,6 +22,8 @@ type Options struct {
 	// Backends are the runtimes, best first.
 	Backends []hypervisor.Backend
 	Images   *image.Store
+	// Obtain, if set, gets an image by its name, which may be a registry's reference.
+	Obtain func(context.Context, string, *client.Credentials, func(client.Progress)) (*image.Image, error)
 	// Owner is the folder that holds every machine's Dir.
 	Owner string
 	// Agent is the path of the guest agent. By default it is looked for beside
@@ -41,6 +43,11 @@ func NewLauncher(opts Options) *Launcher {
 	if opts.Log == nil {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
+	if opts.Obtain == nil {
+		opts.Obtain = func(ctx context.Context, name string, _ *client.Credentials, progress func(client.Progress)) (*image.Image, error) {
+			return opts.Images.Ensure(ctx, name, progress)
+		}
+	}
 	return &Launcher{opts: opts}
 }
 
@@ -57,6 +64,10 @@ type PlanRequest struct {
 	Image   string
 	// Digest pins the image, if it is set.
 	Digest string
+	// Credentials are for the image's registry.
+	Credentials *client.Credentials
+	// Layers, if set, makes the image to boot from one that is not pinned.
+	Layers func(context.Context, *image.Image, func(client.Progress)) (*image.Image, error)
 	Policy
 }
 
@@ -102,8 +113,12 @@ func (l *Launcher) candidates(runtime string) ([]hypervisor.Backend, error) {
 		WithHint("Valid runtimes: %s.", strings.Join(valid, ", "))
 }
 
-// Plan gets the image, building it if need be, and picks the accelerator.
+// Plan gets the image, building or pulling it if need be, and picks the accelerator.
+// The image cannot be removed until ctx ends.
 func (l *Launcher) Plan(ctx context.Context, req PlanRequest, progress func(client.Progress)) (Plan, error) {
+	if _, err := l.GuestOf(req.Image); err != nil && req.Digest != "" {
+		req.Image = req.Digest // Its name has gone to an image that was then removed.
+	}
 	placed, err := l.Place(ctx, req.Runtime, req.Image)
 	if err != nil {
 		return Plan{}, err
@@ -116,9 +131,15 @@ func (l *Launcher) Plan(ctx context.Context, req PlanRequest, progress func(clie
 	case req.Digest != "":
 		img, err = l.opts.Images.Get(req.Digest)
 	default:
-		img, err = l.opts.Images.Ensure(ctx, req.Image, func(p client.Progress) {
+		img, err = l.opts.Obtain(ctx, req.Image, req.Credentials, func(p client.Progress) {
 			report(progress, p.Step, p.Percent*builtPercent/100)
 		})
+	}
+	if err == nil && req.Digest == "" && req.Layers != nil {
+		img, err = req.Layers(ctx, img, func(p client.Progress) { report(progress, p.Step, p.Percent*builtPercent/100) })
+	}
+	if err == nil {
+		err = l.opts.Images.Hold(ctx, img)
 	}
 	if err != nil {
 		return Plan{}, err

@@ -46,6 +46,8 @@ type Machine struct {
 	forgets bool
 	// imported says that the guest is the user's own Windows, which restarts by itself.
 	imported bool
+	// headless says that the guest has no desktop.
+	headless bool
 	// mac is set for a macOS guest.
 	mac *mac
 
@@ -61,6 +63,7 @@ type Machine struct {
 func newMachine(vm hypervisor.Machine, secret []byte, c Config) *Machine {
 	m := &Machine{vm: vm, link: guestlink.New(vm.Dial, secret), log: c.Log, hardware: c.hardware(), done: make(chan struct{})}
 	m.forgets, m.imported, m.restored = c.Image.IsSupplied(), c.Image.IsImported(), c.Memory != ""
+	m.headless = c.Image.Headless
 	if c.Image.Mac != nil {
 		m.mac = &mac{rejoined: make(chan struct{}, 1)}
 	}
@@ -131,6 +134,9 @@ func (m *Machine) Guest() *guestlink.Link { return m.link }
 
 // Screen is the mirror of the guest's screen.
 func (m *Machine) Screen() *screen.Mirror { return m.mirror }
+
+// Headless reports whether the guest has no desktop, and so refuses all that needs one.
+func (m *Machine) Headless() bool { return m.headless }
 
 // Capabilities lists what the back end can do beyond starting and stopping.
 func (m *Machine) Capabilities() []string {

@@ -85,6 +85,9 @@ func (l *Launcher) GuestOf(imageName string) (hypervisor.OS, error) {
 	if img := l.opts.Images.Imported(imageName); img != nil {
 		return hypervisor.OS(img.OS), nil
 	}
+	if image.IsReference(imageName) {
+		return hypervisor.Linux, nil
+	}
 	return hypervisor.Linux, image.CheckName(imageName)
 }
 

@@ -35,7 +35,7 @@ func (l *Launcher) restore(ctx context.Context, c Config, progress func(client.P
 			m.mirror.StartFrom(c.keptScreen(s))
 		}()
 		err = m.join(bounded, c)
-		if <-pictured; err == nil {
+		if <-pictured; err == nil && !c.Image.Headless {
 			err = m.mirror.Sync(bounded)
 		}
 		if err == nil {

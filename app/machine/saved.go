@@ -54,7 +54,7 @@ type hardware struct {
 
 func (c Config) hardware() hardware {
 	h := hardware{
-		Runtime: c.Runtime, Accelerator: c.Accelerator, ImageDigest: c.Image.Digest, ExtraDisks: diskDigests(c.Extra),
+		Runtime: c.Runtime, Accelerator: c.Accelerator, ImageDigest: c.Image.Sum(), ExtraDisks: diskDigests(c.Extra),
 		CPUs: c.CPUs, MemoryMB: c.MemoryMB, DiskGB: c.DiskGB, Screen: c.Screen,
 	}
 	if c.HardwareIsolated { // An emulated processor is the same on every host.

@@ -5,11 +5,15 @@ package pull
 import (
 	"context"
 	"io"
+	"log/slog"
+	"sync"
 
+	"belljar/app/approvals"
 	"belljar/app/client"
 	"belljar/app/fault"
 	"belljar/app/gate"
 	"belljar/app/image"
+	"belljar/app/registry"
 	"belljar/app/settings"
 )
 
@@ -23,6 +27,13 @@ type Puller struct {
 	// Gate checks the addresses that a registry leads to.
 	Gate   func() *gate.Gate
 	Config func() *settings.Config
+	// The rest is for agents: where the owner is asked, and where an answer of always goes.
+	Approvals *approvals.Desk
+	Settings  *settings.Source
+	Log       *slog.Logger
+
+	askers   sync.Map
+	offering sync.Mutex
 }
 
 // Obtain returns the image of a name that Admit gave. It builds or pulls one that
@@ -30,6 +41,9 @@ type Puller struct {
 func (p *Puller) Obtain(ctx context.Context, name string, credentials *client.Credentials, progress func(client.Progress)) (*image.Image, error) {
 	if !image.IsReference(name) {
 		return p.Images.Ensure(ctx, name, progress)
+	}
+	if image.IsDigest(name) {
+		return p.Images.Get(name)
 	}
 	if img := p.Images.Imported(name); img != nil {
 		return img, nil
@@ -74,7 +88,7 @@ func (r *Remote) convert(ctx context.Context, progress func(client.Progress)) er
 		return err
 	}
 	progress(client.Progress{Step: "Unpacking " + r.Name, Percent: downloadedPercent + 10})
-	about := image.Image{Name: r.Name, Digest: r.Digest, Source: r.ref.Context().Digest(r.Digest).Name(), Config: r.Config}
+	about := image.Image{Name: r.Name, Digest: r.Digest, Source: registry.Short(r.ref.Context().Digest(r.Digest)), Config: r.Config}
 	_, err = r.store.AddTree(ctx, about, kernel, func(tree io.Writer) error { return r.Flatten(ctx, tree) })
 	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/launch"
 	"belljar/app/machine"
 	"belljar/app/settings"
 )
@@ -36,7 +37,7 @@ func (s *Sandbox) boot(c *claim) error {
 	defer s.forgetMemory()
 	r, err := s.startMachine(c)
 	s.opening.abandon()
-	s.opening = nil
+	s.opening, s.fresh, s.credentials = nil, false, nil
 	if err != nil {
 		if s.life.Err() != nil {
 			return s.ended() // Whoever ended it says why, once they have the turn.
@@ -74,8 +75,12 @@ func (s *Sandbox) startMachine(c *claim) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
+	sidecars, err := s.pinSidecars(config)
+	if err != nil {
+		return nil, err
+	}
 	wanted := s.m.machineConfig(s.record(), plan, config)
-	wanted.Env = s.Environment()
+	wanted.Env, wanted.Extra = s.Environment(), launch.Disks(sidecars)
 	m, err := s.restore(wanted)
 	started := client.StartedSaved
 	if m == nil && err == nil {
@@ -87,7 +92,10 @@ func (s *Sandbox) startMachine(c *claim) (*run, error) {
 	r := newRun(m)
 	r.started = started
 	s.noteScreen(r)
-	if err := s.afterBoot(r); err != nil {
+	if err = s.afterBoot(r); err == nil {
+		err = s.launch(r, wanted, sidecars, config)
+	}
+	if err != nil {
 		m.Kill()
 		return nil, err
 	}
@@ -107,7 +115,9 @@ func (m *Manager) machineConfig(rec record, plan machine.Plan, config *settings.
 
 // plan pins the image before a disk is made on top of it, and moves on to starting.
 func (s *Sandbox) plan(config *settings.Config) (machine.Plan, error) {
-	plan, err := s.m.launcher.Plan(s.life, planRequest(s.record(), config), s.Report)
+	req := s.m.withLayers(planRequest(s.record(), config), s.record())
+	req.Credentials = s.credentials
+	plan, err := s.m.launcher.Plan(s.life, req, s.Report)
 	if err != nil {
 		return plan, err
 	}

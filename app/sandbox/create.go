@@ -25,6 +25,8 @@ type Order struct {
 
 	// origin is what Request.From names.
 	origin *origin
+	// hasty says not to wait for an approval.
+	hasty bool
 }
 
 // retry returns the digests by which a repeat of the order is known.
@@ -32,6 +34,7 @@ func (o Order) retry() (key, request string) {
 	if o.RetryKey == "" {
 		return "", ""
 	}
+	o.Request.Credentials = nil // The digest is stored.
 	return digest([]string{o.Caller.ID, o.RetryKey}), digest(tidy(o.Request))
 }
 
@@ -56,6 +59,7 @@ func (m *Manager) Create(ctx context.Context, order Order) (*Sandbox, error) {
 // CreateAsync returns as soon as the sandbox is listed. If it then fails to
 // boot, it stays listed with the reason.
 func (m *Manager) CreateAsync(ctx context.Context, order Order) (*Sandbox, error) {
+	order.hasty = true
 	s, _, err := m.place(ctx, order)
 	return s, err
 }
@@ -99,7 +103,7 @@ func (m *Manager) place(ctx context.Context, order Order) (s *Sandbox, fresh boo
 		return nil, false, err
 	}
 	s = m.newSandbox(rec, client.Provisioning)
-	s.opening = opening
+	s.opening, s.fresh, s.credentials = opening, true, order.Request.Credentials
 	if err := s.makeFolder(); err != nil {
 		opening.abandon()
 		m.capacity.release(rec.ID)
@@ -131,6 +135,9 @@ func (m *Manager) describe(ctx context.Context, order Order, config *settings.Co
 	}
 	req, err := order.origin.shape(tidy(order.Request))
 	if err == nil {
+		req, err = withImage(req, order.origin, config)
+	}
+	if err == nil {
 		req, err = m.withDefaults(req, config)
 	}
 	if err != nil {
@@ -153,6 +160,15 @@ func (m *Manager) describe(ctx context.Context, order Order, config *settings.Co
 		Image: req.Image, Runtime: placed.Runtime, RuntimeReason: placed.Reason, CPUs: req.CPUs, MemoryMB: req.MemoryMB, DiskGB: req.DiskGB,
 		ScreenWidth: req.Screen.Width, ScreenHeight: req.Screen.Height,
 		Persistent: *req.Persistent, IdleS: *req.IdleS, ExpiresAt: deadline(*req.LifetimeS), OnExpire: req.OnExpire,
+	}
+	if rec.Launch, err = m.launchFor(order, req, config); err != nil {
+		return rec, 0, err
+	}
+	if rec.Recipe, err = m.recipeOf(req, config); err != nil {
+		return rec, 0, err
+	}
+	if err := m.allowImages(ctx, order, &rec, config); err != nil {
+		return rec, 0, err
 	}
 	rec.RetryKey, rec.Request = order.retry()
 	order.origin.mark(&rec, req)

@@ -18,8 +18,10 @@ import (
 	"belljar/app/events"
 	"belljar/app/fault"
 	"belljar/app/home"
+	"belljar/app/layers"
 	"belljar/app/machine"
 	"belljar/app/settings"
+	"belljar/app/tokens"
 	"belljar/app/warm"
 )
 
@@ -32,11 +34,15 @@ type Options struct {
 	Events   *events.Bus
 	Log      *slog.Logger
 	Hooks    []Hooks
+	// AllowImage, if set, may refuse a caller an image.
+	AllowImage func(ctx context.Context, caller *tokens.Caller, names ...string) error
 	// Checkpoints is the folder that holds the checkpoints.
 	Checkpoints string
 	// Templates may be nil, and every sandbox then boots afresh. Pools is the file that stores the pools.
 	Templates *warm.Store
 	Pools     string
+	// Layers may be nil if no request has any.
+	Layers *layers.Maker
 }
 
 // Manager holds the sandboxes of one home.
@@ -50,6 +56,9 @@ type Manager struct {
 	capacity  *ledger
 	templates *warm.Store
 	stock     *stock
+	layers    *layers.Maker
+
+	allowImage func(context.Context, *tokens.Caller, ...string) error
 
 	checkpoints *checkpoint.Store
 	sources     *sources
@@ -80,7 +89,7 @@ var errQuitting = fault.New(fault.Unavailable, "Belljar is quitting.").WithHint(
 func Open(ctx context.Context, options Options) (*Manager, error) {
 	m := &Manager{
 		dir: options.Dir, launcher: options.Launcher, settings: options.Settings, events: options.Events, log: options.Log,
-		hooks: options.Hooks, sandboxes: map[string]*Sandbox{},
+		hooks: options.Hooks, allowImage: options.AllowImage, layers: options.Layers, sandboxes: map[string]*Sandbox{},
 	}
 	m.capacity = newLedger(m.measureHost)
 	m.templates, m.stock = options.Templates, newStock(options.Pools)

@@ -100,6 +100,9 @@ func (m *Manager) SetPool(ctx context.Context, owner *tokens.Caller, name string
 		return client.Pool{}, err
 	}
 	name, req.Max, req.Sandbox = keyword(name), cmp.Or(req.Max, req.Size), tidy(req.Sandbox)
+	if req.Sandbox.Credentials != nil {
+		return client.Pool{}, fault.New(fault.Invalid, "A pool is stored, and credentials never are.").WithHint("Pull its image first.")
+	}
 	if err := checkPool(name, req, config); err != nil {
 		return client.Pool{}, err
 	}
@@ -186,6 +189,9 @@ func (m *Manager) Pools(caller *tokens.Caller) client.PoolList {
 			if b.sound() {
 				view.Ready++
 			}
+		}
+		if !caller.Owner { // They may name paths and passwords.
+			view.Sandbox.Layers = nil
 		}
 		if view.Sandbox.Folders != nil {
 			view.Sandbox.Folders = profiles.FoldersFor(caller, view.Sandbox.Folders)

@@ -35,6 +35,10 @@ type Sandbox struct {
 	asker string
 	// opening is set from its creation until its first machine starts. The turn guards it.
 	opening *opening
+	// fresh is set until its first boot has ended. The turn guards it.
+	fresh bool
+	// credentials are the create's, for its image's registry, until the first boot has ended.
+	credentials *client.Credentials
 	// memory is what the next boot goes on from, if anything. The turn guards it.
 	memory *memory
 	// saving orders changes to the record. It is taken before m.mu.
@@ -134,6 +138,8 @@ func (s *Sandbox) view() client.Sandbox {
 		v.Warnings = append(v.Warnings, s.run.machine.Warnings()...)
 	}
 	maps.Copy(v.Labels, r.Labels)
+	v.Services, v.Sidecars = map[string]int{}, r.Launch.Views()
+	maps.Copy(v.Services, r.Launch.Services)
 	if s.run != nil {
 		v.Suspended, v.Started = s.run.suspended, s.run.started
 		v.Capabilities = append(v.Capabilities, s.run.machine.Capabilities()...)

@@ -10,6 +10,7 @@ import (
 	"belljar/app/client"
 	"belljar/app/fault"
 	"belljar/app/home"
+	"belljar/app/launch"
 	"belljar/app/machine"
 	"belljar/app/pause"
 	"belljar/app/settings"
@@ -33,7 +34,7 @@ type shape struct {
 }
 
 func (r record) shape() shape {
-	return shape{r.Image, r.Runtime, r.CPUs, r.size(), client.Screen{Width: r.ScreenWidth, Height: r.ScreenHeight}, r.Persistent}
+	return shape{r.storedImage(), r.Runtime, r.CPUs, r.size(), client.Screen{Width: r.ScreenWidth, Height: r.ScreenHeight}, r.Persistent}
 }
 
 // standby is a running machine that no sandbox has had. It holds nothing of a
@@ -171,11 +172,16 @@ func (sh *shelf) refill(ctx context.Context) (again bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	plan, err := m.launcher.Plan(ctx, planRequest(rec, config), func(client.Progress) {})
+	planning, release := context.WithCancel(ctx) // From then on a standby holds its image itself.
+	defer release()
+	plan, err := m.launcher.Plan(planning, m.withLayers(planRequest(rec, config), rec), func(client.Progress) {})
 	if err != nil {
 		return false, err
 	}
-	c := m.machineConfig(rec, plan, config)
+	c, err := m.withSidecars(planning, rec, plan, config)
+	if err != nil {
+		return false, err
+	}
 	key, err := m.standbyKey(ctx, c, request.Cold)
 	if err != nil || sh.keepOnly(wanted, key) == wanted {
 		return false, err
@@ -272,16 +278,27 @@ func (b *standby) start(ctx context.Context, c machine.Config, request client.Cr
 
 // outline is the record of a standby: a machine, and no grants.
 func (m *Manager) outline(ctx context.Context, req client.CreateRequest, config *settings.Config) (record, error) {
-	req, err := m.withDefaults(req, config)
+	req, err := withImage(req, nil, config)
+	if err == nil {
+		req, err = m.withDefaults(req, config)
+	}
 	if err == nil {
 		err = checkRequest(req, config)
 	}
 	if err != nil {
 		return record{}, err
 	}
+	runs, err := launch.Plan{}.With(req)
+	if err != nil {
+		return record{}, err
+	}
+	recipe, err := m.recipeOf(req, config)
+	if err != nil {
+		return record{}, err
+	}
 	placed, err := m.launcher.Place(ctx, req.Runtime, req.Image)
 	return record{
-		ID: newID(), Image: req.Image, Runtime: placed.Runtime, CPUs: req.CPUs, MemoryMB: req.MemoryMB, DiskGB: req.DiskGB,
-		ScreenWidth: req.Screen.Width, ScreenHeight: req.Screen.Height, Persistent: *req.Persistent,
+		ID: newID(), Recipe: recipe, Image: req.Image, Runtime: placed.Runtime, CPUs: req.CPUs, MemoryMB: req.MemoryMB, DiskGB: req.DiskGB,
+		ScreenWidth: req.Screen.Width, ScreenHeight: req.Screen.Height, Persistent: *req.Persistent, Launch: runs,
 	}, err
 }

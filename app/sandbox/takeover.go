@@ -94,11 +94,11 @@ func (s *Sandbox) HandBack(ctx context.Context, actor string) error {
 	})
 }
 
-// setDriver does not wait out a boot, after which nothing of an agent's runs.
-// It does wait out a restore, which brings agents' commands back.
+// setDriver does not wait out a boot while nothing of an agent's runs. It does wait
+// out a restore, which brings agents' commands back, and the start of the sandbox's own.
 func (s *Sandbox) setDriver(ctx context.Context, actor string, taken bool, step func(*run) error) error {
 	if s.booting() {
-		if s.markTakenOver(actor, taken); s.booting() && !s.Start().Memory {
+		if s.markTakenOver(actor, taken); s.booting() && !s.Start().Memory && !s.Start().Launched {
 			return nil
 		}
 	}
@@ -161,6 +161,9 @@ func (s *Sandbox) payTakeover(r *run, taken bool) error {
 // before the thaw, as agents' commands can see the screen too. A desktop that is
 // stuck must not make the takeover endless, so a failure is only logged.
 func (s *Sandbox) awaitRepaint(r *run) {
+	if r.machine.Headless() {
+		return
+	}
 	reading, cancel := context.WithTimeout(s.life, repaintTimeout)
 	defer cancel()
 	unread := r.input.Send(reading, []wire.Input{{Kind: wire.InputSync}})

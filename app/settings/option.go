@@ -52,6 +52,9 @@ func All() []*Setting {
 
 // Variable is the environment variable that overrides the setting, or "".
 func (s *Setting) Variable() string {
+	if ImageFor[nameOf(s.Key)].Setting == s {
+		return "BELLJAR_IMAGE_" + strings.ToUpper(nameOf(s.Key))
+	}
 	if tableOf(s.Key) != "default" {
 		return ""
 	}

@@ -48,6 +48,9 @@ func (s *Store) Furnish(ctx context.Context, key string, m *machine.Machine, c m
 	if now, err := s.Key(ctx, c); err != nil || now != key {
 		return errors.Join(err, errors.New("the settings or the programs changed while it booted"))
 	}
+	if m.Headless() {
+		return nil
+	}
 	if c.MemoryMB >= browserMemoryMB {
 		if err := s.openBrowser(ctx, link); err != nil {
 			return err
@@ -95,7 +98,7 @@ func (s *Store) openBrowser(ctx context.Context, link *guestlink.Link) error {
 // Rehearse goes through a sandbox's first calls, so that the real ones find their
 // code read, translated if it is emulated, and their picture encoded.
 func (s *Store) Rehearse(ctx context.Context, m *machine.Machine) error {
-	if err := m.Guest().SetNetwork(ctx, s.Gate.Baseline()); err != nil {
+	if err := m.Guest().SetNetwork(ctx, s.Gate.Baseline()); err != nil || m.Headless() {
 		return err
 	}
 	if _, err := run(ctx, m.Guest(), "exit 0"); err != nil {
@@ -112,6 +115,9 @@ func Localize(ctx context.Context, link *guestlink.Link, env map[string]string) 
 		return nil
 	}
 	windows, err := link.Windows(ctx)
+	if fault.Is(err, fault.Unsupported) {
+		return nil // The image has no desktop.
+	}
 	for _, w := range windows {
 		err = errors.Join(err, link.ChangeWindow(ctx, wire.WindowChange{ID: w.ID, Action: wire.WindowClose}))
 	}

@@ -54,7 +54,7 @@ func (s *Store) Make(ctx context.Context, key string, c machine.Config, ready fu
 	s.making.Store(nil)
 	ready()
 
-	if c.MemoryMB < browserMemoryMB || !s.outlasts(ctx, key, settledAt) {
+	if c.MemoryMB < browserMemoryMB || m.Headless() || !s.outlasts(ctx, key, settledAt) {
 		return nil
 	}
 	settled := *about

@@ -58,9 +58,9 @@ func start() (pid int, err error) {
 		fmt.Printf("[%s]\n", word)
 	}
 	steps := []func() error{
-		func() error { return loadModules(name) },
+		func() error { return errors.Join(loadModules(name), loadModules("network")) },
 		func() error { return switchRoot(name, told) },
-		prepareSystem,
+		func() error { return prepareSystem(told.Image.Headless) },
 		func() error { return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) },
 		refuseWipeOnFork,
 	}

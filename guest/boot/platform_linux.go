@@ -77,8 +77,8 @@ func acceptSerial() (io.ReadWriteCloser, error) {
 	return os.OpenFile(device, os.O_RDWR|unix.O_NONBLOCK, 0)
 }
 
-func loadModules(platform string) error {
-	modules, _ := filepath.Glob(filepath.Join("/", wire.ModuleDir, platform, "*.ko"))
+func loadModules(group string) error {
+	modules, _ := filepath.Glob(filepath.Join("/", wire.ModuleDir, group, "*.ko"))
 	for _, path := range modules {
 		image, err := os.ReadFile(path)
 		if err != nil {

@@ -60,7 +60,7 @@ func switchRoot(platformName string, told wire.Boot) error {
 	if err := mountAll([]mount{{root, "/lower", "ext4", unix.MS_RDONLY | noPrivilege, ""}}); err != nil {
 		return err
 	}
-	if err := mountScratch(scratch); err != nil {
+	if err := mountScratch(scratch, told.Image.Headless); err != nil {
 		return err
 	}
 	lower, err := platform.MountLayers("/lower", told.Layers)
@@ -70,6 +70,10 @@ func switchRoot(platformName string, told wire.Boot) error {
 	// Without xino, files can share an inode number, by which the kernel's audit knows them.
 	mounts := []mount{{"overlay", "/new", "overlay", noPrivilege | unix.MS_NOATIME,
 		"lowerdir=" + lower + ",upperdir=/scratch/upper,workdir=/scratch/work,redirect_dir=on,xino=on"}}
+	if err := errors.Join(mountAll(mounts), clearMountPoints("/new")); err != nil {
+		return err
+	}
+	mounts = nil
 	for _, m := range kernelMounts {
 		mounts = append(mounts, mount{m.target, "/new" + m.target, "", unix.MS_MOVE, ""})
 	}
@@ -94,21 +98,28 @@ const (
 )
 
 // mountScratch formats the disk if it is new, and fills it if it has grown.
-func mountScratch(device string) error {
+func mountScratch(device string, headless bool) error {
 	super, size, err := readSuperblock(device)
 	if err != nil {
 		return err
 	}
-	fresh := binary.LittleEndian.Uint16(super[magicAt:]) != ext4Magic
-	if fresh {
-		if err := format(device); err != nil {
+	if binary.LittleEndian.Uint16(super[magicAt:]) != ext4Magic {
+		if headless {
+			err = formatUnaided(device)
+		} else {
+			err = format(device)
+		}
+		if err == nil {
+			super, _, err = readSuperblock(device)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	if err := mountAll([]mount{{device, "/scratch", "ext4", noPrivilege | unix.MS_NOATIME, "discard,noinit_itable"}}); err != nil {
 		return err
 	}
-	if blocks := uint64(size / blockSize); !fresh && uint64(binary.LittleEndian.Uint32(super[blockCountAt:])) < blocks {
+	if blocks := uint64(size / blockSize); uint64(binary.LittleEndian.Uint32(super[blockCountAt:])) < blocks {
 		if err := grow("/scratch", blocks); err != nil {
 			log.Printf("growing the disk: %v", err) // The files matter more than the room.
 		}

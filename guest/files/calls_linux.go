@@ -15,8 +15,8 @@ func becomeUser() error {
 	// The library's wrappers would change every thread.
 	for _, call := range [][4]uintptr{
 		{unix.SYS_SETGROUPS, 0, 0, 0},
-		{unix.SYS_SETRESGID, keep, account.GID, keep},
-		{unix.SYS_SETRESUID, keep, account.UID, keep},
+		{unix.SYS_SETRESGID, keep, uintptr(account.GID), keep},
+		{unix.SYS_SETRESUID, keep, uintptr(account.UID), keep},
 	} {
 		if _, _, errno := unix.RawSyscall(call[0], call[1], call[2], call[3]); errno != 0 {
 			return errno

@@ -50,8 +50,8 @@ func overlay(c *agent.Call, asked string, executable bool) (done wire.Overlaid, 
 	var like unix.Stat_t
 	if done.Before, err = hashRegular(target, asked, &like); errors.Is(err, fs.ErrNotExist) {
 		err = unix.Fstat(fd, &like)
-		if like.Mode = 0o644; like.Gid == account.GID {
-			like.Uid = account.UID // The user's home itself is root's.
+		if like.Mode = 0o644; like.Gid == uint32(account.GID) {
+			like.Uid = uint32(account.UID) // The user's home itself is root's.
 		}
 		if executable {
 			like.Mode = 0o755

@@ -3,11 +3,8 @@ package network
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"net"
 	"os"
-	"os/exec"
-	"strings"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
@@ -17,27 +14,6 @@ import (
 
 // ownAddress is the guest's, on an interface that leads nowhere.
 var ownAddress = [4]byte{198, 18, 0, 1}
-
-// routes make programs believe that they are online, and deliver all TCP to
-// the guest itself. UDP goes to the dummy interface, which drops it.
-const routes = `link set dummy0 addrgenmode none
-address add 198.18.0.1/30 dev dummy0
-link set dummy0 up
-route add default via 198.18.0.2
-route add local default dev lo src 198.18.0.1 table 100
-rule add ipproto tcp lookup 100
-`
-
-func addRoutes() error {
-	ip := exec.Command("/usr/sbin/ip", "-batch", "-")
-	ip.Stdin = strings.NewReader(routes)
-	for _, cmd := range []*exec.Cmd{exec.Command("/usr/sbin/modprobe", "--ignore-install", "dummy", "numdummies=1"), ip} {
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w: %s", cmd.Path, err, out)
-		}
-	}
-	return nil
-}
 
 // Offsets in the kernel's struct bpf_sk_lookup.
 const (
@@ -94,7 +70,7 @@ func redirect(listener *net.TCPListener) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	namespace, err := os.Open("/proc/self/ns/net")
+	namespace, err := os.Open("/proc/thread-self/ns/net")
 	if err != nil {
 		return nil, err
 	}

@@ -16,10 +16,9 @@ import (
 // envFile holds the sandbox's variables for the panel's launchers to read.
 const envFile = "/run/belljar/env"
 
-const (
-	loginShell  = "/bin/bash"
-	unreadIoctl = unix.TIOCINQ
-)
+const unreadIoctl = unix.TIOCINQ
+
+var loginShell = shell
 
 // Where the session's D-Bus listens.
 const (
@@ -74,5 +73,5 @@ func (g Group) Start(cmd *exec.Cmd) error {
 
 // runAsUser has the process give root's rights up before its program starts.
 func runAsUser(cmd *exec.Cmd) {
-	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: account.UID, Gid: account.GID}
+	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(account.UID), Gid: uint32(account.GID)}
 }

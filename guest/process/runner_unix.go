@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,6 +18,9 @@ import (
 	"belljar/guest/account"
 	"belljar/guest/wire"
 )
+
+// shell runs a command line, and workingDir is where, if not in the home. An image may change both.
+var shell, workingDir = "/bin/bash", ""
 
 var shellName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
@@ -38,7 +42,7 @@ func (r *Runner) SetEnv(env map[string]string) error {
 }
 
 func command(req wire.Exec, shared map[string]string) (*exec.Cmd, error) {
-	cmd := &exec.Cmd{Args: req.Argv, Dir: account.Resolve(req.Cwd), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	cmd := &exec.Cmd{Args: req.Argv, Dir: account.Resolve(cmp.Or(req.Cwd, workingDir)), SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	env := maps.Clone(rootEnv)
 	if !req.Root {
 		env = maps.Clone(userEnv)
@@ -51,13 +55,16 @@ func command(req wire.Exec, shared map[string]string) (*exec.Cmd, error) {
 	}
 	slices.Sort(cmd.Env)
 	if len(cmd.Args) == 0 {
-		cmd.Args = []string{"/bin/bash", "-c", req.Command}
+		cmd.Args = []string{shell, "-c", req.Command}
 	}
 	if info, err := os.Stat(cmd.Dir); err != nil || !info.IsDir() {
 		return nil, wire.Errorf(wire.Invalid, "The working folder %s does not exist.", cmd.Dir)
 	}
 	var err error
 	cmd.Path, err = lookPath(cmd.Args[0], env["PATH"], cmd.Dir)
+	if err != nil && cmd.Args[0] == shell {
+		err = wire.Errorf(wire.Unsupported, "This sandbox's image has no shell. Give a program and its arguments as argv.")
+	}
 	if err == nil && !req.Root {
 		runAsUser(cmd)
 	}

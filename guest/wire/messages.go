@@ -88,6 +88,7 @@ type Boot struct {
 	Secret []byte `json:"secret"`
 	Width  int    `json:"width"`
 	Height int    `json:"height"`
+	Image  Image  `json:"image,omitzero"`
 	// Layers names the disks that lie over the root disk, the lowest first.
 	Layers []string `json:"layers,omitempty"`
 	// Builder makes it a machine that serves only the calls that build layers.

@@ -21,6 +21,7 @@ import (
 	"belljar/guest/network"
 	"belljar/guest/process"
 	"belljar/guest/protect"
+	"belljar/guest/sidecar"
 	"belljar/guest/sound"
 	"belljar/guest/wire"
 )
@@ -31,6 +32,9 @@ func main() {
 	// Process 1 of a container has no boot file, and must mount nothing.
 	if _, err := os.Stat("/" + wire.BootFile); os.Getpid() == 1 && err == nil {
 		boot.Run()
+	}
+	if len(os.Args) == 2 && os.Args[1] == sidecar.Argument && os.Getpid() == 1 {
+		sidecar.Init()
 	}
 	if len(os.Args) != 2 || os.Getppid() != 1 {
 		log.Fatal("this program runs inside a Belljar sandbox, which starts it")
@@ -84,7 +88,11 @@ func serve(platformName string) error {
 	server.HandleCopies(unix.Sync, boot.Reseed)
 	agent.Stream(server, wire.OpOverlay, files.Overlay)
 	agent.Command(server, wire.OpScrub, process.Scrub)
-	gate := network.Start(server.Relay)
+	sidecars := &sidecar.Set{Disk: platform.Disk, Runner: runner, Gate: server.Relay}
+	gate := network.Start(sidecars.Relay)
+	sidecars.Trust = gate.Trust
+	agent.Command(server, wire.OpSidecar, sidecars.Start)
+	server.HandleConnect(sidecars.Dial)
 	agent.Command(server, wire.OpNetwork, gate.Configure)
 	agent.Query(server, wire.OpKnownNetwork, gate.Reuse)
 	agent.Query(server, wire.OpProtectWait, refusals.Wait)
