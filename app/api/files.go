@@ -94,10 +94,12 @@ func (s *Server) putFile(w http.ResponseWriter, r *http.Request) error {
 
 // uploadPath refuses what would otherwise write the wrong file, or a part of
 // one in place of the whole.
-func uploadPath(r *http.Request, config *settings.Config) (string, error) {
+func uploadPath(r *http.Request, config *settings.Config, also ...string) (string, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	path := query.Get("path")
-	query.Del("path")
+	for _, name := range append(also, "path") {
+		query.Del(name)
+	}
 	if err != nil || len(query) > 0 {
 		return "", invalidf("The query must hold path and nothing else.").WithHint(`Percent-encode the path: "&", ";", "%%", "+" and "#" above all.`)
 	}

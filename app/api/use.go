@@ -24,6 +24,7 @@ func (s *Server) registerUse() {
 	s.registerExec()
 	s.registerTerminal()
 	s.registerFiles()
+	s.registerOverlay()
 	s.registerSpeedTest()
 }
 

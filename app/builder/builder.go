@@ -145,6 +145,9 @@ func (b *Builder) Close() {
 	b.host.remove(b.dir)
 }
 
+// Ended reports whether the machine has gone.
+func (b *Builder) Ended() bool { return b.machine.Guest().Err() != nil }
+
 // Allow opens the gate to more hosts. It passes over any that no rule could allow,
 // such as one on a private network.
 func (b *Builder) Allow(hosts []string) error {

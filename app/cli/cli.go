@@ -95,20 +95,21 @@ func (a *app) rootCommand() *cobra.Command {
 		a.suspendCommand(), a.resumeCommand(), a.restartCommand(), a.resizeCommand(), a.lifetimeCommand(), a.updateCommand())
 	addGroup(root, "Copies:", a.checkpointCommand(), a.forkCommand(), a.rollbackCommand())
 	addGroup(root, "Starting quickly:", a.poolCommand(), a.templatesCommand())
-	addGroup(root, "The built-in agent:", a.taskCommand(), a.modelKeyCommand())
+	addGroup(root, "The built-in agent:", a.demoCommand(), a.taskCommand(), a.modelKeyCommand())
 	addGroup(root, "Commands and files:",
-		a.execCommand(), a.processCommand(), a.shellCommand(), a.cpCommand(), a.filesCommand())
+		a.execCommand(), a.processCommand(), a.shellCommand(), a.cpCommand(), a.overlayCommand(), a.filesCommand())
+	addGroup(root, "Services:", a.forwardCommand(), a.linkCommand())
 	addGroup(root, "The desktop:",
 		a.screenshotCommand(), a.openCommand(), a.clickCommand(), a.moveCommand(), a.dragCommand(), a.scrollCommand(),
 		a.typeCommand(), a.keyCommand(), a.actCommand(), a.cursorCommand(), a.elementsCommand(), a.windowsCommand(), a.windowCommand(), a.clipboardCommand())
 	addGroup(root, "Agents:", a.connectCommand(), a.mcpCommand(), a.cuaCommand())
 	addGroup(root, "Guards:",
 		a.allowCommand(), a.networkCommand(), a.profileCommand(), a.secretCommand(), a.shareCommand(), a.reviewCommand(),
-		a.timelineCommand(), a.historyCommand(), a.takeoverCommand())
+		a.timelineCommand(), a.historyCommand(), a.takeoverCommand(), a.stopAgentsCommand(), a.askAgainCommand())
 	addGroup(root, "Belljar itself:",
 		a.serveCommand(), a.quitCommand(), a.doctorCommand(), a.setupCommand(), a.eventsCommand(), a.tokenCommand(),
-		a.limitsCommand(), a.configCommand(), a.imageCommand(), a.selftestCommand(), a.benchCommand(), a.versionCommand())
-	root.AddCommand(elevatedCommand())
+		a.limitsCommand(), a.configCommand(), a.imageCommand(), a.selftestCommand(), a.reportCommand(), a.benchCommand(), a.versionCommand(), a.uninstallCommand())
+	root.AddCommand(elevatedCommand(), endProgramCommand())
 	return root
 }
 

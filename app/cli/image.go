@@ -13,6 +13,7 @@ import (
 	"belljar/app/fault"
 	"belljar/app/home"
 	"belljar/app/image"
+	"belljar/app/layers"
 )
 
 func (a *app) imageCommand() *cobra.Command {
@@ -36,17 +37,28 @@ func (a *app) imageCommand() *cobra.Command {
 }
 
 func (a *app) buildCommand() *cobra.Command {
-	var accept bool
-	var arch string
+	var accept, force bool
+	var arch, name string
 	cmd := acceptFlag(&cobra.Command{
-		Use:               "build [IMAGE]",
-		Short:             "Build an image (default linux) unless it is up to date; a macOS image gets this Belljar's agent",
+		Use:               "build [IMAGE | RECIPE.toml]",
+		Short:             "Build an image (default linux) or a recipe file unless it is up to date; a macOS image gets this Belljar's agent",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: firstOnly(cobra.FixedCompletions(image.Names(), cobra.ShellCompDirectiveNoFileComp)),
+		ValidArgsFunction: firstOnly(cobra.FixedCompletions(image.Names(), cobra.ShellCompDirectiveDefault)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.buildImage(cmd, append(args, "linux")[0], arch, accept)
+			word := append(args, "linux")[0]
+			switch {
+			case name != "" && !layers.IsFile(word):
+				return usagef("--name is for a recipe file, which ends in .toml or .json.")
+			case !layers.IsFile(word) && !image.IsLayered(image.CleanName(word)):
+				return a.buildImage(cmd, word, arch, accept)
+			case image.CleanName(arch) != runtime.GOARCH:
+				return usagef("Layers are built only for this computer's processor.")
+			}
+			return a.buildRecipe(cmd, word, name, force)
 		},
 	}, &accept)
+	cmd.Flags().StringVar(&name, "name", "", "the `NAME` of a recipe's image; by default that in the file, or the file's")
+	cmd.Flags().BoolVar(&force, "force", false, "build it again, with today's packages")
 	cmd.Flags().StringVar(&arch, "arch", runtime.GOARCH, "build for a computer with this processor: amd64 or arm64")
 	return cmd
 }

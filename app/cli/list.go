@@ -83,7 +83,7 @@ func (a *app) showCommand() *cobra.Command {
 			{"Capabilities", strings.Join(s.Capabilities, ", ")},
 			{"Profile", s.Profile},
 		}
-		rows = append(rows, grantRows(s.Network, s.Secrets, s.Folders)...)
+		rows = slices.Concat(rows, launchRows(s), grantRows(s.Network, s.Secrets, s.Folders))
 		a.warn(s.Warnings)
 		return a.table(s, slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
 	})
@@ -136,7 +136,8 @@ func remark(s *client.Sandbox) string {
 	if s.TakenOver && s.StopReason == "" {
 		return "Taken over: agents wait until you hand it back."
 	}
-	return strings.TrimSpace(s.StopReason + " " + s.Notice)
+	reason, _, _ := strings.Cut(s.StopReason, "\n")
+	return strings.TrimSpace(reason + " " + s.Notice)
 }
 
 func joinLabels(labels map[string]string) string {

@@ -33,9 +33,13 @@ type ImportRequest struct {
 
 // BuildRequest asks for an image to be brought up to date.
 type BuildRequest struct {
-	Name   string `json:"name,omitempty" doc:"By default linux. A macOS image gets this Belljar's agent."`
-	Force  bool   `json:"force,omitempty" doc:"Build it again, with today's packages, even if its recipe is unchanged."`
-	Accept bool   `json:"accept,omitempty" doc:"The user has accepted the notice that consent_needed gave."`
+	Name string `json:"name,omitempty" doc:"By default linux. A macOS image gets this Belljar's agent."`
+	// With layers it is a recipe, and Name, if set, leads to its result.
+	Image   string   `json:"image,omitempty" doc:"What the layers lie over; by default linux."`
+	Layers  []Layer  `json:"layers,omitempty" doc:"Steps that run in a builder, in order. With these, name is that of the new image."`
+	Network *Network `json:"network,omitempty" doc:"What the builder may reach, besides the image's package sources and the URLs in the layers."`
+	Force   bool     `json:"force,omitempty" doc:"Build it again, with today's packages, even if its recipe is unchanged."`
+	Accept  bool     `json:"accept,omitempty" doc:"The user has accepted the notice that consent_needed gave."`
 }
 
 // Guide is what the user must do before the work can go on.

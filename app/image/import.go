@@ -63,7 +63,7 @@ func checkOwnName(name string) error {
 	if importName.MatchString(name) && !slices.Contains(builtIn, name) {
 		return nil
 	}
-	return fault.New(fault.Invalid, "An imported image cannot be named %.80q.", name).
+	return fault.New(fault.Invalid, "An image cannot be named %.80q.", name).
 		WithHint("Use 1 to 63 of the letters a to z, digits, - and _, and not the name of one of Belljar's own images.")
 }
 

@@ -58,8 +58,12 @@ func ownersField(req client.CreateRequest) string {
 		return "secrets"
 	case req.Folders != nil:
 		return "folders"
+	case len(req.Layers) > 0:
+		return "layers"
 	case req.Record:
 		return "record"
+	case asksForRoot(req):
+		return "root"
 	}
 	return ""
 }

@@ -39,7 +39,8 @@ func (m *Manager) describeFromPool(ctx context.Context, order Order, config *set
 	whole.Agents = whole.Agents && caller.Owner
 	rec, queue, err := m.describe(ctx, Order{Caller: &tokens.Caller{ID: caller.ID, Owner: true}, Request: whole, RetryKey: order.RetryKey}, config)
 	rec.RetryKey, rec.Request = order.retry()
-	return rec, queue, err
+	rec.Launch.Owner = caller.Owner
+	return rec, queue, cmp.Or(err, steersRoot(caller, req, rec.Launch.Root))
 }
 
 // checkFitsPool refuses a request for another machine than the pool's.
@@ -53,6 +54,8 @@ func (m *Manager) checkFitsPool(req, base client.CreateRequest, config *settings
 		other bool
 	}{
 		{"from", req.From != ""},
+		{"layers", len(req.Layers) > 0 && digest(req.Layers) != digest(base.Layers)},
+		{"sidecars", req.Sidecars != nil},
 		{"cold", differs(req.Cold, base.Cold)},
 		{"image", differs(req.Image, base.Image)},
 		{"on", differs(req.On, base.On)},
@@ -87,7 +90,7 @@ func overlay(base, req client.CreateRequest) client.CreateRequest {
 	base.Persistent, base.QueueS = cmp.Or(req.Persistent, base.Persistent), cmp.Or(req.QueueS, base.QueueS)
 	base.IdleS, base.LifetimeS, base.OnExpire = cmp.Or(req.IdleS, base.IdleS), cmp.Or(req.LifetimeS, base.LifetimeS), cmp.Or(req.OnExpire, base.OnExpire)
 	base.Labels, base.Env = merged(base.Labels, req.Labels), merged(base.Env, req.Env)
-	return base
+	return overlayLaunch(base, req)
 }
 
 func merged(base, more map[string]string) map[string]string {

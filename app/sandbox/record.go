@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"belljar/app/home"
+	"belljar/app/launch"
 )
 
 const (
@@ -30,6 +31,7 @@ type record struct {
 	Agents bool              `json:"agents"`
 	Labels map[string]string `json:"labels,omitempty"`
 	Env    map[string]string `json:"env,omitempty"`
+	Launch launch.Plan       `json:"launch,omitzero"`
 	// RetryKey and Request are digests of the Idempotency-Key and of the body.
 	RetryKey string `json:"retry_key,omitempty"`
 	Request  string `json:"request,omitempty"`
@@ -59,6 +61,9 @@ type record struct {
 	Held bool `json:"held,omitempty"`
 	// TakenOver is set while the owner drives and agents are shut out.
 	TakenOver bool `json:"taken_over,omitempty"`
+
+	// Recipe is built over Image, and ImageDigest is then that of the result.
+	Recipe *recipe `json:"recipe,omitempty"`
 
 	// From is the name of what it was forked from, and FromCheckpoint that checkpoint's ID.
 	From           string `json:"from,omitempty"`

@@ -168,6 +168,7 @@ func (s *Sandbox) prepareNext(c machine.Config, o *opening) {
 	request := client.CreateRequest{
 		Image: rec.Image, Runtime: rec.Runtime, CPUs: c.CPUs, MemoryMB: c.MemoryMB, DiskGB: c.DiskGB, Screen: &c.Screen, Persistent: &rec.Persistent,
 	}
+	request.Layers, request.Network = rec.layersOf()
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	if st.spare == nil {
