@@ -111,7 +111,7 @@ var scrubs = []struct {
 	{regexp.MustCompile(`\bi/o\b`), "input or output"},
 	// The calls of Go's os package, which name a file whether or not it has a folder.
 	{regexp.MustCompile(`(^|: )((?:open|l?stat|mkdir|remove|unlink|rename|link|symlink|readlink|chmod|chtimes|read|write|sync|close)(?:at)?|CreateFile|GetFileAttributesEx) (?:[^:]|:[^ ])+`), "$1$2 <path>"},
-	{regexp.MustCompile(`(^|: )(?:[^:]|:[^ ])*[/\\](?:[^:]|:[^ ])*`), "$1<path>"},
+	{regexp.MustCompile(`(^|: )(?:[^:]|:[^ ])*:?[/\\](?:[^:]|:[^ ])*`), "$1<path>"},
 	{regexp.MustCompile(`\[?(?:[[:xdigit:]]{0,4}:){2,7}[[:xdigit:]]{1,4}\]?`), "<address>"},
 	// Sites, addresses of mail and of computers, and names of files.
 	{regexp.MustCompile(`[^\s(]*[\pL\pN_-]*[.@][\pL\pN][^\s:,;)]*`), "<name>"},

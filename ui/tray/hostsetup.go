@@ -79,7 +79,7 @@ func (v visit) offerFix(job context.Context, fix *hostFix) {
 	if fix.optional {
 		without := v
 		without.asItIs = true
-		page.Warning = "Without this, sandboxes work, but are slower and less well sealed off from your computer."
+		page.Warning = "Without this, sandboxes work, but are slower and less safe."
 		page.Buttons[0] = v.button("Go on without it", without.check)
 	}
 	ahead := v.button("Check again", v.check)
@@ -107,10 +107,7 @@ func (v visit) offerFix(job context.Context, fix *hostFix) {
 }
 
 func (v visit) applyFix(job context.Context, fix *hostFix) {
-	v.show(job, Page{
-		Title: "Making the change", Text: "Answer your computer's question, which may be behind this window.",
-		Percent: -1, Left: "This can take some minutes",
-	})
+	v.show(job, Page{Title: "Making the change", Text: "Answer your computer's question, which may be behind this window. The change can then take some minutes."})
 	// Closing the window must not cut an installation short.
 	status, err := v.tray.runSetup(v.life, fix.Runtime, true)
 	switch v.runtime = fix.Runtime; {

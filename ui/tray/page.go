@@ -10,7 +10,7 @@ type Page struct {
 	Title, Text string
 	// Points are listed below the text.
 	Points []string
-	// Steps, with Percent and Left, are the work under way. A Percent below 0 is not known.
+	// Steps, with Percent and Left, are the work under way, which shows if Left is set.
 	Steps   []Step
 	Percent int
 	Left    string

@@ -25,16 +25,9 @@ type preparation struct {
 // check does all that is yet to be done, and ends on the choices, a fix or a failure.
 func (v visit) check(job context.Context) {
 	p := &preparation{visit: v, job: job, forecast: newForecast(time.Now(), 2*time.Second, time.Minute, 20*time.Second, 20*time.Second)}
-	ticking, stop := context.WithCancel(job)
-	var ticker sync.WaitGroup
-	ticker.Go(func() {
-		for p.draw(); wait(ticking, time.Second); {
-			p.draw()
-		}
-	})
+	stop := eachSecond(job, p.draw)
 	fix, err := p.work()
 	stop()
-	ticker.Wait()
 	switch {
 	case err != nil:
 		v.failed(job, "Belljar could not be set up", err, v.check)
@@ -134,6 +127,21 @@ func (p *preparation) awaitTemplate(c *client.Client) error {
 		}
 	}
 	return p.job.Err()
+}
+
+// eachSecond calls do at once, and again until stop has returned.
+func eachSecond(ctx context.Context, do func()) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var ticker sync.WaitGroup
+	ticker.Go(func() {
+		for do(); wait(ctx, time.Second); {
+			do()
+		}
+	})
+	return func() {
+		cancel()
+		ticker.Wait()
+	}
 }
 
 // wait reports false if ctx ends first.

@@ -12,13 +12,10 @@ import (
 )
 
 // problemReport is the window of "Report a problem".
-type problemReport struct {
-	pager
-	save func(ctx context.Context, path string, selfTest bool) (*client.Report, error)
-}
+type problemReport struct{ pager }
 
 func newProblemReport(t *Tray) *problemReport {
-	return &problemReport{pager{tray: t, title: "Report a problem – Belljar"}, client.SaveReport}
+	return &problemReport{pager{tray: t, title: "Report a problem – Belljar"}}
 }
 
 // ReportProblem opens the window that saves the logs and the self-test. It does not block.
@@ -57,13 +54,19 @@ func (t *Tray) offerReport(ctx context.Context, title, text string) {
 
 func (r *problemReport) saves(ctx context.Context, label string, selfTest bool) Button {
 	return r.leadsTo(ctx, label, func(job context.Context) {
-		working := Page{Title: "Saving the report", Percent: -1, Buttons: []Button{r.closes("Cancel")}}
+		working := Page{Title: "Saving the report", Buttons: []Button{r.closes("Cancel")}}
 		if selfTest {
-			working.Text, working.Left = "Belljar starts an empty sandbox and tests it. Yours are left alone.", "This takes a few minutes"
+			working.Text = "Belljar starts an empty sandbox and tests it. Yours are left alone."
 			working.Buttons = append(working.Buttons, r.saves(ctx, "Skip the self-test", false))
 		}
-		r.show(job, working)
-		saved, err := r.save(job, reportPath(time.Now()), selfTest)
+		f := newForecast(time.Now(), map[bool]time.Duration{true: 2 * time.Minute, false: 3 * time.Second}[selfTest])
+		stop := eachSecond(job, func() {
+			percent, left := f.at(time.Now())
+			working.Percent, working.Left = percent, timeLeft(left)
+			r.show(job, working)
+		})
+		saved, err := client.SaveReport(job, reportPath(time.Now()), selfTest)
+		stop()
 		if err != nil {
 			r.show(job, Page{Title: "The report was not saved", Details: failureNotice(err).Text, Buttons: []Button{r.closes("Close"), r.saves(ctx, "Try again", selfTest).main()}})
 			return

@@ -1,7 +1,9 @@
 package tray
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -55,8 +57,7 @@ func (v visit) button(label string, job func(context.Context)) Button {
 	return v.leadsTo(v.life, label, job)
 }
 
-const emulatedWarning = "This computer gives sandboxes no help from its processor, so Belljar imitates one. " +
-	"They work, but are slower and less well sealed off from your computer."
+const emulatedWarning = "On this computer, software alone keeps a sandbox apart from your files. That works, but is slower and less safe than with the processor's help."
 
 func (v visit) choices(job context.Context) {
 	leaveFor := func(verb Verb) func() {
@@ -69,7 +70,7 @@ func (v visit) choices(job context.Context) {
 		Title: "Belljar is ready",
 		Text:  "It gives an AI agent a desktop of its own, called a sandbox, away from your files and passwords. What would you like to do?",
 		Choices: []Button{
-			v.button("Watch the demo", v.demo).main().meaning("A scripted agent fills in a form, is tricked by a page, and is stopped. It needs no account and no internet."),
+			v.button("Watch the demo", v.demo).main().meaning("See a scripted agent get tricked, and stopped. It needs no account and no internet."),
 			{Label: "Open a desktop", Meaning: "Try an empty sandbox yourself, in your browser.", Do: leaveFor(Create)},
 			{Label: "Connect my AI app", Meaning: "Let an app such as Claude work in a sandbox, and not on your computer.", Do: leaveFor(ConnectAgent)},
 		},
@@ -99,7 +100,7 @@ func (v visit) failed(job context.Context, title string, err error, again func(c
 func (v visit) demo(job context.Context) {
 	page := Page{
 		Title: "The demo is playing in your browser",
-		Text:  "The agent is a script, not an AI. The sandbox and its guards are the real ones.", Percent: -1, Left: "Starting a sandbox",
+		Text:  "The agent is a script, not an AI. The sandbox and its guards are the real ones.", Left: "Starting a sandbox",
 	}
 	v.show(job, page)
 	var task *client.Task
@@ -112,10 +113,11 @@ func (v visit) demo(job context.Context) {
 			}
 			watch := func() { v.tray.Do(v.life, Command{Verb: View, Sandbox: started.Sandbox}) }
 			watch()
-			page.Buttons = []Button{{Label: "Stop the demo", Do: func() { go v.stopDemo(started) }}, {Label: "Show it again", Main: true, Do: watch}}
+			page.Buttons = []Button{{Label: "Stop the demo", Do: func() { go v.stopDemo(started) }}, {Label: "Show it in the browser", Main: true, Do: watch}}
 			task, err = c.FollowTask(job, started.Sandbox, started.ID, func(now *client.Task) {
-				if page.Left = oneLine(now.Waiting); now.StepCount > 0 {
+				if now.StepCount > 0 {
 					page.Percent = 100 * (now.StepCount - 1) / now.MaxSteps
+					page.Left = cmp.Or(oneLine(now.Waiting), fmt.Sprintf("Step %d of %d", now.StepCount, now.MaxSteps))
 				}
 				v.show(job, page)
 			})

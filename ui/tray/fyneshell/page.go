@@ -1,6 +1,10 @@
 package fyneshell
 
 import (
+	"fmt"
+	"image/color"
+	"slices"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/container"
@@ -11,7 +15,7 @@ import (
 	"belljar/ui/tray"
 )
 
-var pageSize = fyne.NewSize(600, 340)
+var pageSize = fyne.NewSize(600, 300)
 
 func (s *shell) PageWindow(title string, closed func()) tray.Window[tray.Page] {
 	return &pane[tray.Page]{shell: s, title: title, size: pageSize, closed: closed, build: buildPage}
@@ -25,14 +29,21 @@ func buildPage(window fyne.Window) (fyne.CanvasObject, func(tray.Page)) {
 	work, drawWork := pageWork()
 	var shown tray.Page
 	return content, func(page tray.Page) {
-		turned := page.Title != shown.Title || page.Text != shown.Text || page.Warning != shown.Warning || len(page.Buttons) != len(shown.Buttons)
+		turned := wordsOf(page) != wordsOf(shown)
 		shown = page
 		if drawWork(page); !turned {
 			return
 		}
 		var main fyne.Focusable
 		button := func(b tray.Button) *widget.Button {
-			made := widget.NewButton(b.Label, b.Do)
+			made := widget.NewButton(b.Label, func() {
+				// A later page with the same words may mean another sandbox.
+				for _, now := range slices.Concat(shown.Choices, shown.Buttons) {
+					if now.Label == b.Label {
+						now.Do()
+					}
+				}
+			})
 			if b.Main {
 				made.Importance, main = widget.HighImportance, made
 			}
@@ -54,6 +65,15 @@ func buildPage(window fyne.Window) (fyne.CanvasObject, func(tray.Page)) {
 		window.Canvas().Unfocus()
 		window.Canvas().SetOnTypedKey(pageKeys(window, main))
 	}
+}
+
+// wordsOf leaves out the progress.
+func wordsOf(page tray.Page) string {
+	words := fmt.Sprint(page.Title, page.Text, page.Points, page.Warning, page.Details)
+	for _, b := range slices.Concat(page.Choices, page.Buttons) {
+		words += b.Label
+	}
+	return words
 }
 
 // pageKeys lets Enter press the main button, while Tab has moved the focus to no other.
@@ -103,25 +123,36 @@ func pageParts(page tray.Page, work fyne.CanvasObject, button func(tray.Button) 
 	return append(parts, newWarning(page.Warning).Container, layout.NewSpacer(), buttonRow(buttons...))
 }
 
+// pageWork has no animation, which would take a core from the work where OpenGL is done in software.
 func pageWork() (fyne.CanvasObject, func(tray.Page)) {
-	steps, bar, endless, left := tight(), widget.NewProgressBar(), widget.NewProgressBarInfinite(), paragraph("")
-	work := container.NewVBox(steps, container.NewPadded(container.NewStack(bar, endless)), left)
+	steps, left := tight(), paragraph("")
+	var filled gauge
+	fill := &canvas.Rectangle{CornerRadius: gaugeHeight / 2}
+	bar := container.New(&filled, &canvas.Rectangle{FillColor: color.NRGBA{0x80, 0x88, 0x90, 0x50}, CornerRadius: gaugeHeight / 2}, fill)
+	inset := theme.InnerPadding()
+	work := container.NewVBox(steps, container.New(layout.NewCustomPaddedLayout(inset, 0, inset, inset), bar), left)
 	return work, func(page tray.Page) {
-		work.Hidden = page.Left == "" && page.Percent == 0
+		work.Hidden = page.Left == ""
 		steps.RemoveAll()
 		for _, step := range page.Steps {
 			steps.Add(stepRow(step))
 		}
-		bar.Hidden = page.Percent < 0
-		bar.SetValue(float64(max(0, page.Percent)) / 100)
-		// Hiding it also stops its animation.
-		if page.Percent < 0 {
-			endless.Show()
-		} else {
-			endless.Hide()
-		}
+		filled, fill.FillColor = gauge(page.Percent), theme.Color(theme.ColorNamePrimary)
+		bar.Refresh()
 		left.SetText(page.Left)
 	}
+}
+
+// gauge lays out a track, and a fill of so many percent. Fyne's own bar looks full while it is empty.
+type gauge int
+
+const gaugeHeight = 12
+
+func (*gauge) MinSize([]fyne.CanvasObject) fyne.Size { return fyne.NewSquareSize(gaugeHeight) }
+
+func (g *gauge) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	objects[0].Resize(size)
+	objects[1].Resize(fyne.NewSize(max(gaugeHeight, size.Width*float32(*g)/100), size.Height))
 }
 
 func stepRow(step tray.Step) fyne.CanvasObject {

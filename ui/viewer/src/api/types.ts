@@ -59,6 +59,7 @@ export interface Task {
   id: string;
   prompt: string;
   model: string;
+  scripted?: boolean;
   state: string;
   waiting?: string;
   result?: string;

@@ -16,6 +16,7 @@ const states = new Map([
 /** The built-in agent's newest task, step by step, beside whichever tab shows. */
 export class TaskSidebar {
   private readonly element = byId("task");
+  private readonly title = el("h2");
   private readonly state = el("span", { role: "status" });
   private readonly stop = el("button", { type: "button", className: "stop" }, icon(Square), "Stop");
   private readonly close = iconButton(X, "Close the task's steps", () => this.dismiss());
@@ -36,7 +37,7 @@ export class TaskSidebar {
   constructor(private readonly api: SandboxApi) {
     this.stop.onclick = () =>
       this.api.stopTask(this.id).catch((error) => showFailure("Could not stop the task", error));
-    const head = el("div", { className: "head" }, el("h2", {}, "Task"), this.state, this.stop, this.close);
+    const head = el("div", { className: "head" }, this.title, this.state, this.stop, this.close);
     this.element.append(head, this.scroller, this.usage);
   }
 
@@ -61,7 +62,9 @@ export class TaskSidebar {
     this.steps.classList.toggle("answered", task.state === "done");
     this.stop.hidden = !running;
     this.close.hidden = running;
-    this.usage.textContent = `${task.model} · step ${task.step_count} of ${task.max_steps} · ${task.tokens.toLocaleString()} tokens`;
+    this.title.textContent = task.scripted ? "Demo" : "Task";
+    const tokens = task.scripted ? "" : ` · ${task.tokens.toLocaleString()} tokens`;
+    this.usage.textContent = `${task.model} · step ${task.step_count} of ${task.max_steps}${tokens}`;
     this.element.hidden = task.id === this.dismissed;
     if (atEnd) this.scroller.scrollTop = this.scroller.scrollHeight;
   }
