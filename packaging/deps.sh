@@ -71,6 +71,7 @@ group_test() {
 	program python3
 	program qemu-system-arm qemu-system-aarch64
 	program qemu-utils qemu-img
+	program redis-server
 	program sqlite3
 	want e2fsprogs exists /sbin/debugfs
 	want kmod exists /sbin/depmod

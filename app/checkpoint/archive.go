@@ -21,6 +21,7 @@ import (
 	"belljar/app/fault"
 	"belljar/app/filenames"
 	"belljar/app/home"
+	"belljar/app/launch"
 	"belljar/hypervisor"
 	"belljar/hypervisor/disk"
 )
@@ -59,6 +60,7 @@ type head struct {
 	DiskGB      int               `json:"disk_gb"`
 	Screen      client.Screen     `json:"screen"`
 	Env         map[string]string `json:"env,omitempty"`
+	Launch      launch.Plan       `json:"launch,omitzero"`
 	Files       []file            `json:"files"`
 }
 
@@ -74,7 +76,7 @@ func (l *Lease) Export(w io.Writer) error {
 	h := head{
 		Version: archiveVersion, Name: l.Name, CreatedAt: l.CreatedAt, SandboxName: l.SandboxName, Memory: l.Memory,
 		Image: l.Image, ImageDigest: l.ImageDigest, OS: l.OS, Arch: runtime.GOARCH, Runtime: l.Runtime,
-		CPUs: l.CPUs, MemoryMB: l.MemoryMB, DiskGB: l.DiskGB, Screen: l.Screen, Env: l.Env,
+		CPUs: l.CPUs, MemoryMB: l.MemoryMB, DiskGB: l.DiskGB, Screen: l.Screen, Env: l.Env, Launch: l.Launch,
 	}
 	entries, err := os.ReadDir(l.Machine())
 	if err != nil {
@@ -183,6 +185,7 @@ func (l *Lease) Import(r io.Reader, intake Intake) error {
 		ID: l.ID, Name: h.Name, CreatedAt: h.CreatedAt.UTC(), SandboxName: h.SandboxName, Imported: true, Memory: h.Memory,
 		Image: h.Image, ImageDigest: h.ImageDigest, OS: h.OS, Runtime: h.Runtime, CPUs: h.CPUs, MemoryMB: h.MemoryMB, DiskGB: h.DiskGB, Screen: h.Screen,
 	}, h.Env
+	l.Launch = h.Launch.Imported()
 	if err := intake.Admit(&l.Record); err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"belljar/app/client"
 	"belljar/app/fault"
 	"belljar/app/home"
+	"belljar/app/launch"
 	"belljar/hypervisor/disk"
 )
 
@@ -45,6 +46,7 @@ type Record struct {
 	// Private says that it shows some of a takeover, and is the owner's alone.
 	Private bool              `json:"private,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
+	Launch  launch.Plan       `json:"launch,omitzero"`
 	// Folders are those that had been shared with the sandbox.
 	Folders []client.Folder `json:"folders,omitempty"`
 	// Guest is what the sandbox knew of the programs in the saved memory.

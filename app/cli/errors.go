@@ -100,7 +100,12 @@ func (a *app) printError(e *client.Error) {
 		_ = a.printJSON(map[string]any{"error": e}) // There is nowhere left to report to.
 		return
 	}
-	a.note("Error: %s", e.Detail)
+	// A command's output follows on lines of its own, set in so that none passes for ours.
+	lead := "Error: "
+	for line := range strings.SplitSeq(e.Detail, "\n") {
+		a.note("%s%s", lead, line)
+		lead = "  "
+	}
 	if e.Hint != "" {
 		a.note("Hint: %s", e.Hint)
 	}

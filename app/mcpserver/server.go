@@ -34,7 +34,7 @@ func (s *session) newServer(options mcp.ServerOptions) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "belljar", Title: "Belljar", Version: client.Version}, &options)
 	for _, t := range []interface{ addTo(*mcp.Server, *session) }{
 		screenshotTool, actTool, elementsTool, execTool, waitTool, readFileTool, writeFileTool,
-		viewerLinkTool, requestAccessTool, deliverFilesTool, takeOverTool, listSandboxesTool,
+		viewerLinkTool, serviceLinkTool, requestAccessTool, deliverFilesTool, takeOverTool, listSandboxesTool,
 	} {
 		t.addTo(server, s)
 	}

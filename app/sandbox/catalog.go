@@ -164,7 +164,7 @@ func (m *Manager) ImportCheckpoint(ctx context.Context, caller *tokens.Caller, n
 		Admit: func(rec *checkpoint.Record) error {
 			rec.Name, rec.Taker = cmp.Or(name, rec.Name), caller.ID
 			_, err := m.launcher.Backend(rec.Runtime)
-			return cmp.Or(err, m.checkpoints.CheckName(rec.Name), checkSize(rec.CPUs, rec.MemoryMB, rec.DiskGB, config), checkEnv(rec.Env, config),
+			return cmp.Or(err, m.checkpoints.CheckName(rec.Name), checkSize(rec.CPUs, rec.MemoryMB, rec.DiskGB, config), checkEnv(rec.Env, config), checkLaunch(rec.Launch, config),
 				checkScreenSide("screen.width", rec.Screen.Width, config), checkScreenSide("screen.height", rec.Screen.Height, config), checkDisk(rec.DiskGB))
 		},
 		Room: func(bytes int64) error {

@@ -124,6 +124,7 @@ func (s *Sandbox) fill(ctx context.Context, draft *checkpoint.Lease) error {
 		return err
 	}
 	draft.Checkpoint, draft.Env, draft.Folders = rec.outline(draft.ID), rec.Env, rec.Grants.Folders
+	draft.Launch = rec.Launch
 	guest, err := s.copyMachine(ctx, r, draft)
 	if err = cmp.Or(err, unchanged(), s.m.diskRoom(0)); err != nil {
 		return err

@@ -133,7 +133,7 @@ func (m *Manager) findOrigin(caller *tokens.Caller, ref string) (*origin, error)
 			WithHint("Put local: before the name for the sandbox, or %s for the checkpoint.", checkpointPrefix)
 	case noSandbox == nil:
 		rec := s.record()
-		outline := checkpoint.Record{Checkpoint: rec.outline(""), Env: rec.Env}
+		outline := checkpoint.Record{Checkpoint: rec.outline(""), Env: rec.Env, Launch: rec.Launch}
 		outline.Name = rec.Name
 		return &origin{Lease: &checkpoint.Lease{Record: outline}, live: s}, nil
 	case noCheckpoint == nil:

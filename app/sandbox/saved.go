@@ -213,9 +213,12 @@ func (s *Sandbox) lastWords() {
 	if err == nil && !s.beingDeleted() {
 		err = s.update(func(r *record) { r.Saved = nil })
 	}
+	var c machine.Config
+	if err == nil {
+		c, err = s.m.withSidecars(ctx, rec, plan, config)
+	}
 	var m *machine.Machine
 	if err == nil {
-		c := s.m.machineConfig(rec, plan, config)
 		c.Memory = s.memoryDir()
 		m, err = s.m.launcher.Boot(ctx, c, nil)
 	}

@@ -9,6 +9,8 @@ type Start struct {
 	// Copy says that the guest's disk is not the one that the sandbox last had:
 	// this is a fork's first boot, or a rollback.
 	Copy bool
+	// Launched is set once the sandbox's command or sidecars may have been started.
+	Launched bool
 }
 
 func (s *Sandbox) setStart(start Start) {

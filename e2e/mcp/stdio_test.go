@@ -36,7 +36,7 @@ func TestANewUserConnectsAClient(t *testing.T) {
 	u := &user{rig: rig.Start(t, rig.Options{Warm: true}), home: t.TempDir()}
 	require.Contains(t, belljar(t, u.rig, u.home, "connect", "cursor"), "not confined by Belljar")
 	u.agent = startAgent(t, filepath.Join(u.home, ".cursor", "mcp.json"))
-	require.Len(t, u.Tools, 12)
+	require.Len(t, u.Tools, 13)
 	size, _, _ := u.ok(t, "screenshot", nil, "1280x800").picture(t, "first")
 	require.Equal(t, image.Pt(1280, 800), size)
 	u.sandbox = sandboxes(t, u.rig.Owner, 1)[0]

@@ -22,6 +22,7 @@ type Network struct {
 	mu sync.Mutex // orders calls of Configure and Reuse
 	// trusted is the Trust of the last configuration that was carried out.
 	trusted string
+	config  wire.Network
 }
 
 // Start sets the network up in the background.
@@ -73,7 +74,7 @@ func (n *Network) Configure(_ context.Context, config wire.Network) error {
 	defer n.mu.Unlock()
 	err := trust(config)
 	if n.trusted = ""; err == nil {
-		n.trusted = config.Trust
+		n.trusted, n.config = config.Trust, config
 	}
 	return errors.Join(err, n.joinPorts(config.HostPorts))
 }

@@ -19,12 +19,9 @@ type Endpoint struct {
 
 // Sidecar is a command that runs from another image.
 type Sidecar struct {
-	// Exec has the sidecar's name as its ID, and all of its variables.
+	// Exec has the sidecar's name as its ID.
 	Exec Exec `json:"exec"`
-	// Disks hold the image, the topmost first, by the names of ExtraDisk.
+	// Disks hold the image, the lowest first, by the names of ExtraDisk.
 	Disks []string `json:"disks"`
-	// User is the image's own, as its configuration spells it.
-	User string `json:"user,omitempty"`
-	// Volumes are the folders that the image expects to write to.
-	Volumes []string `json:"volumes,omitempty"`
+	Image Image    `json:"image"`
 }
