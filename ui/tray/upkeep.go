@@ -132,7 +132,7 @@ func (t *Tray) staleVersion(ctx context.Context) (running string, stale bool) {
 func updateQuestion(f fates) Dialog {
 	return Dialog{
 		Title:   "Restart Belljar to finish its update?",
-		Text:    paragraphs("The earlier version is still running. If you cancel, it carries on until you quit Belljar, and what is new may not work.", f.lostAndKept()),
+		Text:    paragraphs("Another version is still running. If you cancel, it carries on until you quit Belljar, and what is new may not work.", f.lostAndKept()),
 		Confirm: "Restart now",
 	}
 }
