@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -130,9 +129,7 @@ func (j *job) plan(ctx context.Context) error {
 	}
 	before := planned{key: j.Base.Digest, disk: len(j.Base.LayerDisks()), env: j.Base.Config.Env}
 	for i, layer := range layers {
-		p, content := planned{Layer: layer, number: i + 1, disk: before.disk, env: map[string]string{}}, layer
-		maps.Copy(p.env, before.env)
-		maps.Copy(p.env, layer.Env)
+		p, content := planned{Layer: layer, number: i + 1, disk: before.disk, env: amended(before.env, layer.Env)}, layer
 		if layer.Copy != nil {
 			if p.source, err = j.surveyor.survey(ctx, layer.Copy.From, j.config); err != nil {
 				return numbered(p.number, err)

@@ -146,6 +146,11 @@ func TestANameFollowsItsRecipe(t *testing.T) {
 	assert.True(t, built, "a damaged image came from the cache")
 }
 
+func TestOnlyAVariablesOwnNameIsExpanded(t *testing.T) {
+	assert.Equal(t, map[string]string{"PATH": "/opt:" + defaultPath, "A": "$1:$1:$AB $B $$", "B": "b", "C": "c"},
+		amended(map[string]string{"A": "$1", "B": "b"}, map[string]string{"PATH": "/opt:$PATH", "A": "$A:${A}:$AB $B $$", "C": "c$C"}))
+}
+
 func TestNamedHosts(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, map[string]string{"more.list": "deb http://d.test/ ./\n# deb http://off.test/ ./\n", "notes": "http://notes.test"})

@@ -76,7 +76,8 @@ func (j *job) percent(layer planned) int { return 10 + 80*(layer.number-1)/len(j
 func (s step) apply(ctx context.Context) error {
 	switch kind(s.Layer) {
 	case "apt":
-		if err := s.run(ctx, apt, "update"); err != nil {
+		// apt goes on without a source that is down, unless the gate says so in HTTP.
+		if err := s.run(ctx, apt, "update"); err != nil && !errors.As(err, new(builder.ExitError)) {
 			return err
 		}
 		return s.run(ctx, append(slices.Clone(apt), "install", "--yes", "--no-install-recommends"), s.Apt...)
@@ -97,7 +98,9 @@ func (s step) apply(ctx context.Context) error {
 
 func (s step) run(ctx context.Context, program []string, args ...string) error {
 	env := maps.Clone(pythonEnv)
-	maps.Copy(env, s.env)
+	if maps.Copy(env, s.env); s.Apt != nil {
+		delete(env, "PATH") // dpkg needs root's.
+	}
 	return s.vm.Run(ctx, builder.Command{Argv: slices.Concat(program, args), Env: env, Stdout: s.log, Stderr: s.log})
 }
 
@@ -126,7 +129,7 @@ func (s step) failure(err error, blocked []string) error {
 	code, why, hint := known.Code, known.Detail, known.Hint
 	switch status, exited := errors.AsType[builder.ExitError](err); {
 	case exited:
-		code, why, hint = fault.Invalid, fmt.Sprintf("Its command ended with status %d.", int(status)), "Mend the layer, and try again."
+		code, why, hint = fault.GuestFailed, fmt.Sprintf("Its command ended with status %d.", int(status)), "Mend the layer, and try again."
 	case code == fault.NotFound && s.Copy == nil:
 		code, hint = fault.Invalid, lacking[kind(s.Layer)]
 	case code == fault.NoCapacity:

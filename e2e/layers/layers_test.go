@@ -120,6 +120,8 @@ func TestLayers(t *testing.T) {
 			rm /etc/motd; rm -r /etc/skel; mkdir /etc/skel; ln /opt/word /opt/same`},
 	}
 	request := client.CreateRequest{Image: "mirrored", Layers: layers, Network: served.network}
+	_, err = s.Agent.Create(t.Context(), client.CreateRequest{Layers: layers})
+	require.True(t, client.IsCode(err, client.CodeForbidden), err)
 	box, err := s.create(t, request)
 	require.NoError(t, err)
 	asked := served.requests()
@@ -154,7 +156,7 @@ func TestLayers(t *testing.T) {
 		_, err := s.create(t, request)
 		failure, ok := errors.AsType[*client.Error](err)
 		require.True(t, ok, err)
-		assert.Equal(t, client.CodeInvalid, failure.Code)
+		assert.Equal(t, client.CodeGuestFailed, failure.Code)
 		for _, part := range []string{"layer 4 of 4 (run)", "status 22", "\nfrom the package\n", "\nred  [31m\n"} {
 			assert.Contains(t, failure.Detail, part)
 		}

@@ -1,0 +1,31 @@
+package layers
+
+import (
+	"maps"
+	"regexp"
+	"strings"
+)
+
+// defaultPath is what $PATH stands for in an image that sets none.
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+var reference = regexp.MustCompile(`\$(\w+|\{\w+\})`)
+
+// amended is env with more variables. In each of those, its own name stands for the value that it had.
+func amended(env, more map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, env)
+	for name, value := range more {
+		had, set := env[name]
+		if !set && name == "PATH" {
+			had = defaultPath
+		}
+		all[name] = reference.ReplaceAllStringFunc(value, func(found string) string {
+			if strings.Trim(found, "${}") == name {
+				return had
+			}
+			return found
+		})
+	}
+	return all
+}
