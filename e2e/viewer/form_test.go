@@ -17,13 +17,15 @@ import (
 
 // report is what testdata/form.html has seen in the guest's Chromium.
 type report struct {
-	Places      struct{ Target, Notes client.Point }
+	Places      places
 	Notes       string
 	Hits        int
 	KeysDown    []string
 	ButtonsDown int
 	Mouse       []string
 }
+
+type places struct{ Target, Notes, Bell client.Point }
 
 func readForm(t *testing.T) (seen report) {
 	t.Helper()
@@ -74,6 +76,18 @@ func startForm(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+// awaitPlaces moves the mouse over the form until its target is at a point.
+func awaitPlaces(t *testing.T, target client.Point) places {
+	t.Helper()
+	wiggle := 0
+	await(t, target, func() client.Point {
+		wiggle++
+		act(t, client.Action{Type: client.ActionMove}.At(500+wiggle%2, 400))
+		return readForm(t).Places.Target
+	})
+	return readForm(t).Places
 }
 
 func awaitNotes(t *testing.T, want string) {

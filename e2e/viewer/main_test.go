@@ -27,7 +27,7 @@ var (
 
 func TestMain(m *testing.M) {
 	var err error
-	if daemon, err = rig.Launch(rig.Options{}); err != nil {
+	if daemon, err = rig.Launch(rig.Options{Warm: true}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

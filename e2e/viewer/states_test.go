@@ -16,7 +16,7 @@ import (
 )
 
 func TestOnePageFollowsASandboxThroughItsLife(t *testing.T) {
-	const idleS = 3
+	const idleS = 2
 	var address string
 	own := rig.Start(t, rig.Options{Prepare: func(cmd *exec.Cmd) {
 		if address != "" {
@@ -42,12 +42,31 @@ func TestOnePageFollowsASandboxThroughItsLife(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, !sandbox.HardwareIsolated, eval[bool](page, `document.body.innerText.includes("Not hardware-isolated")`))
 	page.snap("desktop")
+	pointer, err := own.Agent.Cursor(t.Context(), sandbox.ID)
+	require.NoError(t, err)
+	require.Equal(t, client.Point{X: 640, Y: 400}, *pointer, "it starts in the middle")
+
+	// Saved memory goes with the size that the screen had then. /tmp is in memory.
+	small, wide, huge := client.Screen{Width: 801, Height: 603}, client.Screen{Width: 1500, Height: 700}, client.Screen{Width: 2600, Height: 900}
+	require.NoError(t, own.Agent.SetScreen(t.Context(), sandbox.ID, small))
+	own.Run(t, sandbox.ID, "touch /tmp/remembered")
+	_, err = own.Agent.CreateCheckpoint(t.Context(), sandbox.ID, client.CheckpointRequest{Name: "small"})
+	require.NoError(t, err)
+	require.NoError(t, own.Agent.SetScreen(t.Context(), sandbox.ID, wide))
+	requireKept := func(size client.Screen) {
+		t.Helper()
+		requireSize(t, own.Agent, sandbox.ID, size)
+		own.Run(t, sandbox.ID, "test -e /tmp/remembered")
+		page.awaitSize(size)
+	}
 
 	change(own.Agent.Suspend(t.Context(), sandbox.ID))
 	page.awaitText("This sandbox is suspended")
 	page.snap("suspended")
 	change(own.Agent.Resume(t.Context(), sandbox.ID))
-	page.awaitDesktop()
+	requireKept(wide)
+	change(own.Agent.Rollback(t.Context(), sandbox.ID, "small"))
+	requireKept(small)
 
 	own.Kill()
 	page.awaitText("Belljar is not answering")
@@ -55,8 +74,9 @@ func TestOnePageFollowsASandboxThroughItsLife(t *testing.T) {
 	own.Restart(t)
 	page.awaitText("This sandbox stopped unexpectedly")
 	page.snap("stopped")
+	change(own.Agent.Resize(t.Context(), sandbox.ID, client.ResizeRequest{Screen: &huge}))
 	change(own.Agent.Resume(t.Context(), sandbox.ID))
-	page.awaitDesktop()
+	page.awaitSize(huge)
 
 	require.NoError(t, own.Agent.Delete(t.Context(), sandbox.ID))
 	page.awaitText("Sandbox tax-return is gone")
@@ -75,7 +95,7 @@ func TestAPageWithNoTicketAsksForOneAndTakesItPasted(t *testing.T) {
 	eval[string](page, `location.href = %q`, link.URL+").")
 	page.awaitDesktop()
 	page.awaitText("View only")
-	require.Equal(t, []string{"Full screen"}, eval[[]string](page,
+	require.Equal(t, []string{"Sound", "Full screen"}, eval[[]string](page,
 		`[...document.querySelectorAll("button")].filter((b) => b.offsetParent).map((b) => b.ariaLabel)`))
 	page.snap("view-only")
 }

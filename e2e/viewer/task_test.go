@@ -6,6 +6,7 @@ import (
 	"context"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"belljar/app/client"
@@ -40,7 +41,12 @@ func TestATasksStepsAndStop(t *testing.T) {
 	page.snap("task-narrow")
 	page.resize(1340, 920, 1)
 
-	page.press("Stop")
+	err = daemon.Owner.SetScreen(t.Context(), shared(t), client.Screen{Width: 1024, Height: 768})
+	require.True(t, client.IsCode(err, client.CodeConflict), "the model was told one size: %v", err)
+
+	// The keyboard reaches Stop before the desktop, which would keep it.
+	eval[bool](page, `!document.querySelector("#takeover button").focus()`)
+	page.do(chromedp.KeyEvent("\t\r"))
 	page.awaitText("You stopped it.")
 	task, err = daemon.Owner.Task(t.Context(), shared(t), task.ID, 0, 0)
 	require.NoError(t, err)

@@ -64,7 +64,7 @@ func reachable(t *testing.T, ticket, ref string) (routes []string) {
 }
 
 func TestATicketReachesItsGrantsAndNothingElse(t *testing.T) {
-	viewing := []string{"POST S/viewer/sessions", "GET S/viewer/state", "GET S/viewer/screen"}
+	viewing := []string{"POST S/viewer/sessions", "GET S/viewer/state", "GET S/viewer/screen", "GET S/viewer/sound"}
 	for req, granted := range map[client.ViewerLinkRequest][]string{
 		{}:               nil,
 		{ViewOnly: true}: nil,
@@ -76,12 +76,15 @@ func TestATicketReachesItsGrantsAndNothingElse(t *testing.T) {
 		{Files: true}:     {"GET S/dir", "GET S/files", "PUT S/files", "DELETE S/files"},
 		{Terminal: true}:  {"GET S/terminal"},
 	} {
+		if !req.ViewOnly {
+			granted = append(granted, "PUT S/screen")
+		}
 		ticket := ticketOf(newLink(t, daemon.Owner, shared(t), req))
 		require.ElementsMatch(t, slices.Concat(viewing, granted), reachable(t, ticket, shared(t)), "%+v", req)
 	}
 	require.NoError(t, daemon.Owner.HandBack(t.Context(), shared(t)))
 
-	other, err := daemon.Owner.CreateAsync(t.Context(), client.CreateRequest{MemoryMB: 512})
+	other, err := daemon.Owner.CreateAsync(t.Context(), client.CreateRequest{MemoryMB: 512, Cold: true})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, daemon.Owner.Delete(t.Context(), other.ID)) }()
 	ticket := ticketOf(newLink(t, daemon.Owner, shared(t), everyGrant))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
 	"belljar/app/client"
@@ -35,7 +36,7 @@ func TestTheOwnerFollowsReplaysAndExportsTheTimeline(t *testing.T) {
 	defer cancel()
 	sandbox, err := daemon.Owner.Create(boot, client.CreateRequest{Name: "holiday", Record: true, Agents: true, Profile: client.ProfileOffline})
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, daemon.Owner.Delete(context.Background(), sandbox.ID)) })
+	t.Cleanup(func() { _ = daemon.Owner.Delete(context.Background(), sandbox.ID) }) // Unless it fails, the test does this.
 	do := func(actions ...client.Action) {
 		t.Helper()
 		response, err := daemon.Agent.Act(t.Context(), sandbox.ID, client.ActionsRequest{Actions: actions})
@@ -73,6 +74,13 @@ func TestTheOwnerFollowsReplaysAndExportsTheTimeline(t *testing.T) {
 	paused := eval[int](page, place)
 	page.press("Previous entry")
 	page.awaitTrue("%s === %d", place, paused-1)
+	// Tab stops once in the list, where the arrow keys take over.
+	eval[bool](page, `!document.querySelector("#timeline .bar button:last-child").focus()`)
+	page.do(chromedp.KeyEvent("\t" + kb.ArrowDown))
+	page.awaitTrue(`%s === %d && document.activeElement.matches("[aria-current] button")`, place, paused)
+	page.do(chromedp.KeyEvent(kb.ArrowUp + "\t"))
+	page.awaitTrue(`%s === %d && document.activeElement.ariaLabel === "Replay"`, place, paused-1)
+	require.NoError(t, daemon.Owner.SetScreen(t.Context(), sandbox.ID, client.Screen{Width: 1400, Height: 700}))
 	daemon.Run(t, sandbox.ID, "echo later")
 	page.awaitText("echo later")
 	require.Equal(t, paused-1, eval[int](page, place), "new entries do not move a paused replay")
@@ -82,7 +90,7 @@ func TestTheOwnerFollowsReplaysAndExportsTheTimeline(t *testing.T) {
 	saved := t.TempDir()
 	_, err = chromedp.CallBrowser(page.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: saved})
 	require.NoError(t, err)
-	for button, name := range map[string]string{"Save as web page": "holiday-timeline.html", "Save as JSON Lines": "holiday-timeline.jsonl"} {
+	for button, name := range map[string]string{"Save as web page": "holiday-timeline.html", "Save as data file": "holiday-timeline.jsonl"} {
 		page.press(button)
 		await(t, true, func() bool {
 			content, _ := os.ReadFile(filepath.Join(saved, name)) // It is not there at first.
@@ -93,7 +101,7 @@ func TestTheOwnerFollowsReplaysAndExportsTheTimeline(t *testing.T) {
 	page.awaitText("The timeline is intact")
 	page.press("Dismiss")
 	page.press("Play recording")
-	page.awaitTrue(`document.querySelector(".film img")?.naturalWidth === %d`, sandbox.Screen.Width)
+	page.awaitTrue(`document.querySelector(".film img")?.naturalWidth === 1400`)
 	page.snap("recording")
 	page.press("Close")
 
@@ -121,6 +129,15 @@ func TestTheOwnerFollowsReplaysAndExportsTheTimeline(t *testing.T) {
 	page.snap("timeline-narrow")
 	page.press("Desktop")
 	page.awaitText("This sandbox is suspended")
+
+	require.NoError(t, daemon.Owner.Delete(t.Context(), sandbox.ID))
+	past := openTab(t, newLink(t, daemon.Owner, sandbox.ID, ownersLink).URL)
+	past.awaitText("This sandbox was deleted")
+	past.awaitCurrent("Deleted")
+	past.awaitTrue(`document.querySelector(".shot img").naturalWidth > 0 && !/Take over|Desktop|Live/.test(document.body.innerText)`)
+	past.snap("timeline-deleted")
+	past.press("Check for tampering")
+	past.awaitText("The timeline is intact")
 }
 
 func TestOneButtonTakesOverAndHandsBack(t *testing.T) {
@@ -167,7 +184,12 @@ func TestOneButtonTakesOverAndHandsBack(t *testing.T) {
 	watcher.awaitDesktop()
 
 	owner.bringToFront()
-	owner.resize(800, 600, 1)
+	for _, width := range []int64{1920, 1301, 1101, 1061, 701, 360, 800} {
+		owner.resize(width, 600, 1)
+		require.True(t, eval[bool](owner, `[...document.querySelectorAll("header :is(h1, .pill, button)")].map((part) => part.getBoundingClientRect())
+			.every((a, i, all) => a.width > 28 && a.right <= innerWidth && all.slice(0, i).every((b) => b.right <= a.left || b.bottom <= a.top))`),
+			"the header's parts are all clear of each other at %d", width)
+	}
 	owner.snap("driving-narrow")
 	owner.press("Hand back")
 	owner.awaitText("Take over")

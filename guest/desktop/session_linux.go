@@ -85,7 +85,9 @@ func (s *Session) run() error {
 	}()
 	display, err := x11.Open()
 	if err == nil {
-		err = errors.Join(display.Resize(*s.size.Load()), display.AnnounceDesktop())
+		size := *s.size.Load()
+		centre := []wire.Input{{Kind: wire.InputMove, X: size.X / 2, Y: size.Y / 2}}
+		err = errors.Join(display.Resize(size), display.Input(context.Background(), centre), display.AnnounceDesktop())
 	}
 	if err != nil {
 		return err

@@ -24,9 +24,14 @@ export function icon(shape: IconNode): SVGElement {
   return createElement(shape, { class: "icon", "aria-hidden": "true" });
 }
 
-/** Makes a button. Where room is short its label is hidden, so that is also its tooltip. */
-export function button(shape: IconNode, label: string, onclick: () => void): HTMLButtonElement {
-  const text = el("span", { className: "label" }, label);
+/** Makes a button. Where room is short its text is hidden, so its label is also its tooltip. */
+export function button(
+  shape: IconNode,
+  label: string,
+  onclick: () => void,
+  short = label,
+): HTMLButtonElement {
+  const text = el("span", { className: "label" }, short);
   return el("button", { type: "button", title: label, ariaLabel: label, onclick }, icon(shape), text);
 }
 

@@ -6,6 +6,9 @@ const stored = `belljar.credential.${sandboxId}`;
 
 export const sandboxPath = `/v1/sandboxes/${sandboxId}`;
 
+/** `direct:machine:` for a sandbox of another machine. It comes from the link, which that machine cannot change. */
+export const machine = sandboxId?.match(/^direct:[\w-]+:/)?.[0] ?? "";
+
 /** Moves the link's ticket out of the address bar, where it would be seen and bookmarked. */
 export function takeTicket(): void {
   const ticket = new URLSearchParams(location.hash.slice(1)).get("ticket");

@@ -12,8 +12,8 @@ export function clipboardButtons(api: SandboxApi, done: () => void): HTMLElement
       .catch((error) => showFailure(failure, error))
       .finally(done);
   return [
-    button(ClipboardPaste, "Paste into sandbox", run(pasteIn, "Could not paste")),
-    button(Copy, "Copy from sandbox", run(copyOut, "Could not copy")),
+    button(ClipboardPaste, "Paste into sandbox", run(pasteIn, "Could not paste"), "Paste"),
+    button(Copy, "Copy from sandbox", run(copyOut, "Could not copy"), "Copy"),
   ];
 }
 

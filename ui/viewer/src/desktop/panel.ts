@@ -1,4 +1,4 @@
-import { Eye, Maximize, Monitor, Proportions } from "lucide";
+import { Eye, Maximize, Monitor, Scaling } from "lucide";
 import type { SandboxApi } from "../api/sandbox";
 import type { Grants, Size, State } from "../api/types";
 import { button, el, icon, iconButton } from "../dom";
@@ -36,10 +36,7 @@ export class DesktopPanel implements Panel {
     this.element.append(this.frame);
     this.tools = grants.clipboard ? clipboardButtons(api, () => this.enter(true)) : [];
     this.sound = new Sound(api);
-    this.resize = button(Proportions, "Screen size", async () => {
-      await askForSize(this.size, this.element.getBoundingClientRect(), (size) => api.setScreen(size));
-      this.enter(true);
-    });
+    this.resize = button(Scaling, "Screen size", () => this.changeSize(api), "Size");
     this.tools.push(this.sound.button, ...(grants.view_only ? [] : [this.resize]));
     this.tools.push(iconButton(Maximize, "Full screen", () => this.toggleFullScreen()));
     if (grants.view_only) {
@@ -80,6 +77,11 @@ export class DesktopPanel implements Panel {
     this.frame.style.height = `${this.size.height * scale}px`;
     this.frame.classList.toggle("sharp", sharp);
     this.screen.rescale();
+  }
+
+  private async changeSize(api: SandboxApi): Promise<void> {
+    await askForSize(this.size, this.element.getBoundingClientRect(), (size) => api.setScreen(size));
+    this.enter(true);
   }
 
   private async toggleFullScreen(): Promise<void> {

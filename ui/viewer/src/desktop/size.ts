@@ -26,10 +26,16 @@ export async function askForSize(
   room: Size,
   change: (size: Size) => Promise<void>,
 ): Promise<void> {
-  const field = (ariaLabel: string, pixels: number) =>
-    el("input", { type: "number", ariaLabel, min: "1", required: true, valueAsNumber: pixels });
-  const width = field("Width", now.width);
-  const height = field("Height", now.height);
+  const field = (ariaLabel: string, side: keyof Size) =>
+    el("input", {
+      type: "number",
+      ariaLabel,
+      min: String(Math.min(least[side], now[side])),
+      required: true,
+      valueAsNumber: now[side],
+    });
+  const width = field("Width", "width");
+  const height = field("Height", "height");
   const typed = (): Size => ({ width: width.valueAsNumber, height: height.valueAsNumber });
 
   const choices = [["Fit this window", sizeFor(room)] as const, ...presets].map(([name, size]) => {
@@ -72,7 +78,8 @@ export async function askForSize(
     problem.hidden = true;
     await change(typed()).then(
       () => dialog.close(),
-      (error) => Object.assign(problem, { textContent: explain(error), hidden: false }),
+      // A hint that quotes a command is for a terminal.
+      (error) => Object.assign(problem, { textContent: explain(error).replace(/ `.*/, ""), hidden: false }),
     );
     setBusy(false);
   };

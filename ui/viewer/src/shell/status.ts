@@ -9,6 +9,7 @@ import {
   TriangleAlert,
   Unplug,
 } from "lucide";
+import { machine } from "../api/session";
 import type { Problem, State } from "../api/types";
 import { byId, el, icon } from "../dom";
 
@@ -33,8 +34,8 @@ export function showOpening(): void {
 }
 
 export function showState(state: State): void {
-  document.title = `${state.name} · Belljar`;
-  byId("name").textContent = state.name;
+  document.title = `${machine}${state.name} · Belljar`;
+  byId("name").textContent = machine + state.name;
   // Until an accelerator is chosen, nothing is known either way.
   byId("isolation").hidden = state.hardware_isolated || state.accelerator === "";
   byId("past").hidden = !state.deleted;
