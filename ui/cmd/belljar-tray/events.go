@@ -8,4 +8,8 @@ import (
 	"github.com/go-gl/glfw/v3.3/glfw"
 )
 
-func awaitEvents(limit time.Duration) { glfw.WaitEventsTimeout(limit.Seconds()) }
+// events are GLFW's, on which Fyne runs.
+type events struct{}
+
+func (events) Await(limit time.Duration) { glfw.WaitEventsTimeout(limit.Seconds()) }
+func (events) Wake()                     { glfw.PostEmptyEvent() }

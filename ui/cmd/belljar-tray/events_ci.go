@@ -4,5 +4,8 @@ package main
 
 import "time"
 
-// awaitEvents has no window system under Fyne's tag "ci", which is for checking other systems' code.
-func awaitEvents(limit time.Duration) { time.Sleep(limit) }
+// events never come under Fyne's tag "ci", which has no window system.
+type events struct{}
+
+func (events) Await(limit time.Duration) { time.Sleep(limit) }
+func (events) Wake()                     {}

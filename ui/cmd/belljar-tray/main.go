@@ -55,7 +55,7 @@ func run() error {
 		return err
 	}
 	defer release()
-	return fyneshell.Run(app.New(), fyneshell.Options{Connect: connect, Prepare: prepare, AwaitEvents: awaitEvents})
+	return fyneshell.Run(app.New(), fyneshell.Options{Connect: connect, Prepare: prepare, Events: events{}})
 }
 
 func raiseFirst() {

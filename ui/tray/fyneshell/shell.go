@@ -25,6 +25,7 @@ type shell struct {
 	hasIcon bool
 	rows    []*row
 	do      func(tray.Command)
+	rest    rest
 	// exiting is set before Fyne takes the tray down; drawing after that panics.
 	exiting atomic.Bool
 }
@@ -34,8 +35,7 @@ type Options struct {
 	Connect tray.Connector
 	// Prepare gets the tray before it runs.
 	Prepare func(context.Context, *tray.Tray)
-	// AwaitEvents handles the window system's events, and waits for one for so long at most.
-	AwaitEvents func(time.Duration)
+	Events  Events
 }
 
 // Run shows the tray until it is quit. It must be called from the main goroutine.
@@ -53,19 +53,22 @@ func Run(app fyne.App, options Options) error {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	s := &shell{app: app, desktop: desk, icons: icons}
+	s := &shell{app: app, desktop: desk, icons: icons, rest: rest{events: options.Events}}
 	dress(app)
 	// Fyne ends with its last window, so this one stays, and is never shown.
 	s.hasIcon = s.startIcon(app.NewWindow("Belljar"))
 	app.Lifecycle().SetOnStarted(func() {
 		fyne.Do(leaveDock)
 		t := tray.New(s, options.Connect)
-		s.do = func(command tray.Command) { t.Do(ctx, command) }
+		s.do = func(command tray.Command) {
+			s.rest.stir()
+			t.Do(ctx, command)
+		}
 		onReopen(func() { t.Raise(ctx) })
 		options.Prepare(ctx, t)
 		go t.Run(ctx)
 		go watchPanel(ctx, func(missing bool) { t.StandIn(ctx, missing) })
-		s.rest(len(app.Driver().AllWindows()), options.AwaitEvents)
+		s.rest.whileOnly(len(app.Driver().AllWindows()))
 	})
 	app.Run()
 	s.exiting.Store(true)
@@ -84,25 +87,8 @@ func dress(app fyne.App) {
 	app.SetIcon(appIcon())
 }
 
-// restFor is the longest that the first window waits to be opened.
-const restFor = 150 * time.Millisecond
-
-// rest has Fyne wait for events while only the unseen windows are there. Left
-// to itself it looks for them 60 times a second, which takes most of 1% of a core.
-func (s *shell) rest(unseen int, await func(time.Duration)) {
-	fyne.Do(func() {
-		switch {
-		case s.exiting.Load():
-		case len(s.app.Driver().AllWindows()) > unseen:
-			time.AfterFunc(time.Second, func() { s.rest(unseen, await) })
-		default:
-			await(restFor)
-			s.rest(unseen, await)
-		}
-	})
-}
-
 func (s *shell) Show(menu tray.Menu) {
+	s.rest.stir()
 	fyne.Do(func() {
 		if s.exiting.Load() || !s.hasIcon {
 			return
@@ -128,6 +114,7 @@ func (s *shell) remind() {
 func (s *shell) Ask(dialog tray.Dialog) bool {
 	answer := make(chan bool, 1)
 	var once sync.Once
+	s.rest.stir()
 	fyne.Do(func() {
 		showDialog(s.app, dialog, func(yes bool) { once.Do(func() { answer <- yes }) })
 	})
@@ -151,5 +138,6 @@ func (s *shell) Reveal(folder string) error { return browser.OpenFile(folder) }
 
 func (s *shell) Exit() {
 	s.exiting.Store(true)
+	s.rest.stir()
 	fyne.Do(s.app.Quit)
 }
