@@ -10,6 +10,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/remotes"
 )
 
 const (
@@ -34,7 +35,10 @@ func (s *Server) registerCheckpoints() {
 		})
 	register(s, anyToken, checkpointOp("list-checkpoints", http.MethodGet, checkpointsPath, "List the checkpoints that you can use"),
 		func(ctx context.Context, in *listCheckpointsInput) (*body[client.CheckpointList], error) {
-			return &body[client.CheckpointList]{s.Sandboxes.Checkpoints(callerOf(ctx), in.Sandbox)}, nil
+			list := s.Sandboxes.Checkpoints(callerOf(ctx), in.Sandbox)
+			theirs, warnings := remotes.Checkpoints(ctx, s.seats(ctx), in.Sandbox)
+			list.Checkpoints, list.Warnings = append(list.Checkpoints, theirs...), append(list.Warnings, warnings...)
+			return &body[client.CheckpointList]{list}, nil
 		})
 	register(s, anyToken, checkpointOp("get-checkpoint", http.MethodGet, checkpointPath, "Read a checkpoint"),
 		func(ctx context.Context, in *checkpointRef) (*checkpointBody, error) {

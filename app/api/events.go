@@ -48,7 +48,11 @@ func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request) error {
 			return err
 		}
 		defer s.Policy.Approvals.Listen()()
+		if !passOf(ctx).relayed {
+			defer s.Remotes.Answering()()
+		}
 	}
+	s.seats(ctx) // Each seat passes its machine's events on.
 	w.Header().Set("Content-Type", "text/event-stream")
 	if r.Method == http.MethodHead {
 		return nil

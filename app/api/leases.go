@@ -25,6 +25,11 @@ func (s *Server) lease(ctx context.Context, in *body[client.CreateRequest]) (*hu
 		return nil, invalidf("A leased sandbox cannot be persistent.").WithHint("POST /v1/sandboxes makes one that is.")
 	}
 	in.Body.Persistent = new(false)
+	if seat, err := s.place(ctx, in.Body); err != nil {
+		return nil, err
+	} else if seat != nil {
+		return s.leaseFar(ctx, seat, in.Body), nil
+	}
 	made, err := s.Sandboxes.CreateAsync(ctx, sandbox.Order{Caller: callerOf(ctx), Request: in.Body})
 	if err != nil {
 		return nil, err

@@ -11,7 +11,9 @@ import (
 
 	"belljar/app/api"
 	"belljar/app/events"
+	"belljar/app/halt"
 	"belljar/app/machine"
+	"belljar/app/remotes"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/app/tokens"
@@ -95,6 +97,7 @@ func TestALentTokenHasOneSandboxAndNothingElse(t *testing.T) {
 	server := httptest.NewUnstartedServer(nil)
 	server.Config.Handler = api.New(api.Options{
 		Address: netip.MustParseAddrPort(server.Listener.Addr().String()), Sandboxes: sandboxes, Tokens: store, Settings: source, Log: log,
+		Halt: halt.Open(halt.Options{Path: s.home.AgentsStopped()}), Remotes: new(remotes.Registry),
 	})
 	server.Start()
 	defer server.Close()

@@ -34,7 +34,7 @@ func parseListen(text string) (netip.AddrPort, error) {
 	ip, err := netip.ParseAddr(host)
 	if err != nil || !ip.IsLoopback() || ip.Zone() != "" {
 		return netip.AddrPort{}, fault.New(fault.Invalid, "Belljar listens on loopback only, and %q is not a loopback address.", host).
-			WithHint("Use 127.0.0.1. To reach it from another computer, forward the same port over SSH.")
+			WithHint("Use 127.0.0.1. Other computers reach it through `ssh -L`, or over TLS after `belljar remote listen ADDRESS`.")
 	}
 	return netip.AddrPortFrom(ip.Unmap(), uint16(port)), nil
 }

@@ -10,8 +10,8 @@ import (
 	"belljar/app/tokens"
 )
 
-// local is the one machine that sandboxes run on.
-const local = "local"
+// local is where the sandboxes of this package run.
+const local = client.Local
 
 func (r record) ownedBy(c *tokens.Caller) bool {
 	return c.Owner || c.ID == r.Maker || c.Only != "" && c.Only == r.ID
@@ -38,7 +38,7 @@ func (m *Manager) Find(caller *tokens.Caller, ref string) (*Sandbox, error) {
 		// A folder restored from a backup can bring a name back.
 		return nil, fault.New(fault.Ambiguous, "%d sandboxes are named %s.", len(found), want).WithHint("Use the ID, which `belljar ls` shows.")
 	case strings.Contains(want, ":"):
-		return nil, notFound(ref).WithHint("Sandboxes run on this computer only: use an ID, a name or local:name.")
+		return nil, notFound(ref).WithHint("Use an ID, a name, local:name or direct:machine:name.")
 	}
 	return nil, notFound(ref)
 }

@@ -66,19 +66,27 @@ func (k *Keys) Set(ctx context.Context, vendor client.Vendor, pasted string) err
 	if err := settings.SecretBytes.Check(config, "The size of the key", len(value)); err != nil {
 		return err
 	}
-	k.store.changing.Lock()
-	defer k.store.changing.Unlock()
-	key := &Secret{value: &value, Secret: client.Secret{Name: keyName(vendor), Store: k.Where(vendor), UpdatedAt: time.Now().UTC().Truncate(time.Second)}}
-	if err := k.store.place(ctx, key, config); err != nil {
+	return k.store.keep(ctx, keyName(vendor), value, config)
+}
+
+// keep stores a value that has no hosts, and holds no copy of one that the keychain took.
+func (s *Store) keep(ctx context.Context, name, value string, config *settings.Config) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	key := &Secret{value: &value, Secret: client.Secret{Name: name, UpdatedAt: time.Now().UTC().Truncate(time.Second)}}
+	all := s.all()
+	if old := all[name]; old != nil {
+		key.Store = old.Store
+	}
+	if err := s.place(ctx, key, config); err != nil {
 		return err
 	}
 	if key.Store == client.StoreKeychain {
 		key.value = nil
 	}
-	all := k.store.all()
-	all[key.Name] = key
-	defer k.store.sweep(ctx)
-	return k.store.replace(all)
+	all[name] = key
+	defer s.sweep(ctx)
+	return s.replace(all)
 }
 
 // Delete removes a key.
