@@ -20,7 +20,7 @@ type allowOptions struct {
 	readOnly                     bool
 }
 
-var approvalID = regexp.MustCompile(`(?i)^\s*ap_[a-z0-9]+\s*$`)
+var approvalID = regexp.MustCompile(`(?i)^\s*(direct:[\w-]+:)?ap_[a-z0-9]+\s*$`)
 
 func (a *app) allowCommand() *cobra.Command {
 	var o allowOptions
@@ -155,18 +155,20 @@ func (a *app) allowRule(ctx context.Context, t target, text string, always bool)
 	if set, err := rules.Compile(s.Network); err == nil && !rule.Wildcard {
 		if d := set.Decide(rule.Host, cmp.Or(rule.Port, 443)); d.ByDenyRule {
 			return fault.New(fault.Conflict, "The rule is added, but %s is still out of reach, because %s.", rule, d.Reason).
-				WithHint("Deny rules win. `belljar network %s --remove RULE` takes one out.", s.Name)
+				WithHint("Deny rules win. `belljar network %s --remove RULE` takes one out.", s.Title())
 		}
 	}
 	said := ""
-	if always {
+	if always && client.IsRemote(s.Location) {
+		said = " Its profile is that machine's, and was not changed."
+	} else if always {
 		if _, err := changeProfile(ctx, t.Client, s.Profile, change); err != nil {
-			a.note("%s may now reach %s, but its profile is unchanged.", s.Name, rule)
+			a.note("%s may now reach %s, but its profile is unchanged.", s.Title(), rule)
 			return err
 		}
 		said = " The profile " + s.Profile + " was changed, so its later sandboxes may too."
 	}
-	return a.result(s, "%s may now reach %s.%s", s.Name, rule, said)
+	return a.result(s, "%s may now reach %s.%s", s.Title(), rule, said)
 }
 
 func (a *app) listApprovals(ctx context.Context, c *client.Client) error {

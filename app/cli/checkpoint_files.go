@@ -44,7 +44,7 @@ func (a *app) exportCheckpointCommand() *cobra.Command {
 				return usagef("%v.", err)
 			}
 			if isFolder(path) || strings.HasSuffix(filepath.ToSlash(typed), "/") {
-				path = filepath.Join(path, found.Name+client.CheckpointExtension)
+				path = filepath.Join(path, strings.ReplaceAll(found.Name, ":", "-")+client.CheckpointExtension)
 			}
 			archive, err := c.ExportCheckpoint(ctx, found.ID)
 			if err != nil {

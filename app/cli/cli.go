@@ -107,7 +107,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.allowCommand(), a.networkCommand(), a.profileCommand(), a.secretCommand(), a.shareCommand(), a.reviewCommand(),
 		a.timelineCommand(), a.historyCommand(), a.takeoverCommand(), a.stopAgentsCommand(), a.askAgainCommand())
 	addGroup(root, "Belljar itself:",
-		a.serveCommand(), a.quitCommand(), a.doctorCommand(), a.setupCommand(), a.eventsCommand(), a.tokenCommand(),
+		a.serveCommand(), a.quitCommand(), a.doctorCommand(), a.setupCommand(), a.eventsCommand(), a.tokenCommand(), a.remoteCommand(),
 		a.limitsCommand(), a.configCommand(), a.imageCommand(), a.selftestCommand(), a.reportCommand(), a.benchCommand(), a.versionCommand(), a.uninstallCommand())
 	root.AddCommand(elevatedCommand(), endProgramCommand())
 	return root

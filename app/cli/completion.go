@@ -56,7 +56,7 @@ func sandboxNames(ctx context.Context, c *client.Client) ([]string, error) {
 	}
 	var names []string
 	for _, s := range list.Sandboxes {
-		names = append(names, s.Name)
+		names = append(names, s.Title())
 	}
 	return names, nil
 }

@@ -21,7 +21,7 @@ type place struct {
 	path string
 }
 
-var guestPlace = regexp.MustCompile(`(?s)^((?:local:)?[\w-]+|):(.*)$`)
+var guestPlace = regexp.MustCompile(`(?s)^((?:local:|(?i:direct):[\w-]+:)?[\w-]+|):(.*)$`)
 
 func parsePlace(arg, goos string) place {
 	match := guestPlace.FindStringSubmatch(arg)

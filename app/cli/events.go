@@ -44,7 +44,7 @@ func concerns(event client.Event, ref string) bool {
 	if p := event.Approval; p != nil {
 		s = &client.Sandbox{ID: p.Sandbox, Name: p.SandboxName}
 	}
-	return s == nil || s.ID == ref || strings.EqualFold(s.Name, strings.TrimPrefix(ref, "local:"))
+	return s == nil || s.ID == ref || strings.EqualFold(s.Name, ref) || strings.EqualFold(s.Title(), strings.TrimPrefix(ref, "local:"))
 }
 
 func eventLine(event client.Event) string {
@@ -56,11 +56,11 @@ func eventLine(event client.Event) string {
 	case s == nil:
 		words = append(words, event.Type)
 	case event.Type == client.EventPhase || event.Type == client.EventProgress:
-		words = append(words, s.Name, state(s), remark(s))
+		words = append(words, s.Title(), state(s), remark(s))
 	case event.Alert != nil:
-		words = append(words, s.Name, event.Type, event.Alert.Summary)
+		words = append(words, s.Title(), event.Type, event.Alert.Summary)
 	default:
-		words = append(words, s.Name, event.Type)
+		words = append(words, s.Title(), event.Type)
 	}
 	return strings.TrimSpace(strings.Join(words, "  "))
 }

@@ -124,7 +124,15 @@ func (a *app) rollbackCommand() *cobra.Command {
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: fromDaemon(checkpointNames),
 		RunE: withDaemon(func(ctx context.Context, c *client.Client, args []string) error {
-			checkpoint, err := c.Checkpoint(ctx, args[len(args)-1])
+			name := args[len(args)-1]
+			if len(args) == 2 {
+				sandbox, err := c.Get(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				name = at(sandbox.Location, name)
+			}
+			checkpoint, err := c.Checkpoint(ctx, name)
 			if err != nil {
 				return err
 			}
@@ -142,7 +150,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 				return err
 			}
 			a.notice(sandbox.Notice)
-			return a.result(sandbox, "%s is back at %s.", sandbox.Name, checkpoint.Name)
+			return a.result(sandbox, "%s is back at %s.", sandbox.Title(), checkpoint.Name)
 		}),
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/profiles"
+	"belljar/app/remotes"
 	"belljar/app/settings"
 )
 
@@ -67,7 +68,11 @@ func addToProfile(ctx context.Context, c *client.Client, config *settings.Config
 		return r, nil
 	}
 	if r.From != "" && r.Profile == "" {
+		r.From = at(r.On, r.From)
 		return addToSource(ctx, c, r)
+	}
+	if on := remotes.PlaceOf(r, config); client.IsRemote(on) {
+		r.On = on
 	}
 	p, err := grantsBefore(ctx, c, config, r)
 	if err != nil {
@@ -77,6 +82,9 @@ func addToProfile(ctx context.Context, c *client.Client, config *settings.Config
 }
 
 func addGrants(p client.Profile, r client.CreateRequest) (_ client.CreateRequest, err error) {
+	if client.IsRemote(cmp.Or(r.On, r.From, r.Pool)) {
+		p.Folders = nil // They are that machine's, which adds them itself.
+	}
 	r.Profile, r.Secrets, r.Folders = p.Name, append(p.Secrets, r.Secrets...), withFolders(p.Folders, r.Folders)
 	if r.Network != nil {
 		*r.Network, err = profiles.ChangeNetwork(p.Network, client.NetworkChange{Network: *r.Network})

@@ -98,9 +98,9 @@ func (a *app) lifetimeCommand() *cobra.Command {
 			return err
 		}
 		if s.ExpiresAt == nil && s.IdleS == 0 {
-			return a.result(s, "%s does not expire.", s.Name)
+			return a.result(s, "%s does not expire.", s.Title())
 		}
-		return a.result(s, "%s expires %s.", s.Name, expiry(s))
+		return a.result(s, "%s expires %s.", s.Title(), expiry(s))
 	})
 }
 
@@ -118,6 +118,6 @@ func (a *app) updateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.result(s, "%s is open to agents: %s.", s.Name, yesNo(s.Agents))
+		return a.result(s, "%s is open to agents: %s.", s.Title(), yesNo(s.Agents))
 	})
 }

@@ -48,7 +48,7 @@ func (a *app) printSandboxes(list *client.SandboxList, filtered bool) error {
 	rows := [][]string{{"NAME", "STATE", "IMAGE", "CPUS", "MEMORY", "ISOLATION", "EXPIRES", "NOTE"}}
 	for _, s := range list.Sandboxes {
 		rows = append(rows, []string{
-			s.Name, state(&s), s.Image, strconv.Itoa(s.CPUs), fmt.Sprintf("%d MiB", s.MemoryMB), isolation(&s), expiry(&s), remark(&s),
+			s.Title(), state(&s), s.Image, strconv.Itoa(s.CPUs), fmt.Sprintf("%d MiB", s.MemoryMB), isolation(&s), expiry(&s), remark(&s),
 		})
 	}
 	return a.table(list, rows)
@@ -62,7 +62,7 @@ func (a *app) showCommand() *cobra.Command {
 			return err
 		}
 		rows := [][]string{
-			{"Name", s.Name},
+			{"Name", s.Title()},
 			{"ID", s.ID},
 			{"State", state(s)},
 			{"Note", remark(s)},
@@ -91,7 +91,7 @@ func (a *app) showCommand() *cobra.Command {
 
 func (a *app) printState(s *client.Sandbox) error {
 	a.notice(s.Notice)
-	return a.result(s, "%s is %s.", s.Name, state(s))
+	return a.result(s, "%s is %s.", s.Title(), state(s))
 }
 
 func state(s *client.Sandbox) string {

@@ -104,13 +104,13 @@ func poolNames(ctx context.Context, c *client.Client) ([]string, error) {
 // grantsBefore returns the grants that a request would get without the flags that add to them.
 func grantsBefore(ctx context.Context, c *client.Client, config *settings.Config, r client.CreateRequest) (*client.Profile, error) {
 	if r.Pool == "" || r.Profile != "" {
-		return c.Profile(ctx, config.Defaults(r).Profile)
+		return c.Profile(ctx, at(r.On, config.Defaults(r).Profile))
 	}
-	pool, err := c.Pool(ctx, r.Pool)
+	pool, err := c.Pool(ctx, at(r.On, r.Pool))
 	if err != nil {
 		return nil, err
 	}
-	p, err := c.Profile(ctx, pool.Sandbox.Profile)
+	p, err := c.Profile(ctx, at(r.On, pool.Sandbox.Profile))
 	if err != nil {
 		return nil, err
 	}

@@ -102,7 +102,7 @@ func onlyWithChanges(ctx context.Context, c *client.Client) (string, error) {
 func severalWithChanges(live []client.Sandbox, past []client.PastSandbox) error {
 	var names []string
 	for _, s := range live {
-		names = append(names, s.Name)
+		names = append(names, s.Title())
 	}
 	for _, s := range past {
 		names = append(names, s.ID+" (was "+s.Name+")")

@@ -27,6 +27,6 @@ func (a *app) takeoverCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.result(s, words, s.Name)
+		return a.result(s, words, s.Title())
 	})
 }

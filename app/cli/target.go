@@ -93,7 +93,7 @@ func choose(ctx context.Context, c *client.Client, ref string) (target, error) {
 	}
 	var names []string
 	for _, s := range list.Sandboxes {
-		names = append(names, s.Name)
+		names = append(names, s.Title())
 	}
 	return target{}, fault.New(fault.Ambiguous, "There are %d sandboxes.", len(names)).WithHint("Name one: %s.", strings.Join(names, ", "))
 }

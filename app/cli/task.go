@@ -77,7 +77,7 @@ func (a *app) task(ctx context.Context, c *client.Client, o taskOptions) error {
 	defer func() {
 		a.stopIfInterrupted(ctx, t, task.ID)
 		if o.sandbox == "" && !o.detach {
-			a.note("Sandbox %s stays, for you to look at or review. `belljar rm %[1]s` deletes it.", sandbox.Name)
+			a.note("Sandbox %s stays, for you to look at or review. `belljar rm %[1]s` deletes it.", sandbox.Title())
 		}
 	}()
 	link, err := c.ViewerLink(ctx, t.ref, fullAccess)
@@ -85,12 +85,12 @@ func (a *app) task(ctx context.Context, c *client.Client, o taskOptions) error {
 		return err
 	}
 	a.warn(sandbox.Warnings)
-	a.note("%s works in %s. Watch at %s", task.Model, sandbox.Name, link.URL)
+	a.note("%s works in %s. Watch at %s", task.Model, sandbox.Title(), link.URL)
 	if o.view {
 		a.openViewer(link.URL)
 	}
 	if o.detach {
-		return a.result(task, "`belljar task show %s` follows it.", sandbox.Name)
+		return a.result(task, "`belljar task show %s` follows it.", sandbox.Title())
 	}
 	return a.followTask(ctx, t, task.ID)
 }

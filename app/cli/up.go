@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -9,6 +10,8 @@ import (
 	"belljar/app/client"
 	"belljar/app/home"
 	"belljar/app/image"
+	"belljar/app/remotes"
+	"belljar/app/registry"
 	"belljar/app/settings"
 )
 
@@ -56,7 +59,8 @@ func addCreateFlags(cmd *cobra.Command, r *client.CreateRequest) {
 	f := cmd.Flags()
 	f.StringVar(&r.Name, "name", "", "the sandbox's `NAME`; made up if left out")
 	f.StringVar(&r.Image, "image", "", "the guest `IMAGE`")
-	f.StringVar(&r.On, "on", "", "the `MACHINE` to run on")
+	f.StringVar(&r.On, "on", "", "the `MACHINE` to run on: local, or direct:NAME for one that is attached")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("on", fromDaemon(locations)))
 	f.StringVar(&r.Runtime, "runtime", "", "the `RUNTIME` to run with; doctor lists them")
 	addSizeFlags(f, &r.CPUs, &r.MemoryMB, &r.DiskGB)
 	f.Var(optionalFlag("WIDTHxHEIGHT", &r.Screen, parseScreen), "screen", "the screen's size in pixels")
@@ -123,16 +127,22 @@ func (a *app) up(ctx context.Context, c *client.Client, o upOptions) error {
 
 // obtain makes the sandbox, or with --reuse wakes the one that has its name.
 func (a *app) obtain(ctx context.Context, c *client.Client, o upOptions) (*client.Sandbox, error) {
+	config, err := loadConfig()
+	if err != nil {
+		return nil, err
+	}
+	// A namesake on another machine is not the one that is meant.
+	named := target{c, remotes.PlaceOf(o.request, config) + ":" + strings.TrimSpace(o.request.Name)}
 	if o.reuse {
 		// Looking comes first, as a create could be refused for lack of room.
-		if sandbox, err := a.wake(ctx, target{c, o.request.Name}, o.noWait); !client.IsCode(err, client.CodeNotFound) {
+		if sandbox, err := a.wake(ctx, named, o.noWait); !client.IsCode(err, client.CodeNotFound) {
 			return sandbox, err
 		}
 	}
 	sandbox, err := create(ctx, c, o.request)
 	switch {
 	case o.reuse && client.IsCode(err, client.CodeExists): // Another command got there first.
-		return a.wake(ctx, target{c, o.request.Name}, o.noWait)
+		return a.wake(ctx, named, o.noWait)
 	case err != nil || o.noWait:
 		return sandbox, err
 	}
@@ -156,11 +166,7 @@ func create(ctx context.Context, c *client.Client, request client.CreateRequest)
 
 // wholeRequest adds to the flags what their profile and this process's environment say.
 func wholeRequest(ctx context.Context, c *client.Client, request client.CreateRequest) (client.CreateRequest, error) {
-	h, err := home.Default()
-	if err != nil {
-		return request, err
-	}
-	config, err := settings.Load(h.Config())
+	config, err := loadConfig()
 	if err != nil {
 		return request, err
 	}
@@ -168,7 +174,12 @@ func wholeRequest(ctx context.Context, c *client.Client, request client.CreateRe
 	if request, err = addToProfile(ctx, c, config, request); err != nil || request.Pool != "" || request.From != "" {
 		return request, err
 	}
-	return config.OverrideImage(config.Overrides(request)), nil
+	request = config.OverrideImage(config.Overrides(request))
+	// A daemon that already runs cannot see this process's credentials either.
+	if ref, err := registry.Parse(request.Image); err == nil && image.IsReference(request.Image) {
+		request.Credentials = registry.FromEnvironment(ref)
+	}
+	return request, nil
 }
 
 func (a *app) wake(ctx context.Context, t target, noWait bool) (*client.Sandbox, error) {
@@ -187,12 +198,12 @@ func (a *app) wake(ctx context.Context, t target, noWait bool) (*client.Sandbox,
 // discard deletes a sandbox that this command made, even after a Ctrl-C.
 func (a *app) discard(ctx context.Context, c *client.Client, sandbox *client.Sandbox) {
 	if ctx.Err() != nil {
-		a.note("Cancelled; deleting %s.", sandbox.Name)
+		a.note("Cancelled; deleting %s.", sandbox.Title())
 	}
 	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	if err := c.Delete(ctx, sandbox.ID); err != nil && !client.IsCode(err, client.CodeNotFound) {
-		a.note("Warning: %s may still exist. %v", sandbox.Name, err)
+		a.note("Warning: %s may still exist. %v", sandbox.Title(), err)
 	}
 	a.noteUnreviewed(ctx, c, sandbox.ID)
 }
@@ -200,7 +211,7 @@ func (a *app) discard(ctx context.Context, c *client.Client, sandbox *client.San
 func (a *app) warnIfEmulated(s *client.Sandbox) {
 	// Until an accelerator is chosen, nothing is known.
 	if s.Accelerator != "" && !s.HardwareIsolated {
-		a.note("Warning: %s is not hardware-isolated. It runs in software emulation, which is slower and a weaker barrier; `belljar doctor` says why.", s.Name)
+		a.note("Warning: %s is not hardware-isolated. It runs in software emulation, which is slower and a weaker barrier; `belljar doctor` says why.", s.Title())
 	}
 }
 
@@ -210,4 +221,12 @@ func (a *app) noteOtherVersion(ctx context.Context, c *client.Client) {
 		a.note("Note: this is Belljar %s, but the running daemon is %s.", client.Version, health.Version)
 		a.note("To switch, run `belljar quit` first; that deletes every sandbox that is not persistent.")
 	}
+}
+
+func loadConfig() (*settings.Config, error) {
+	h, err := home.Default()
+	if err != nil {
+		return nil, err
+	}
+	return settings.Load(h.Config())
 }

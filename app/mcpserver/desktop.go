@@ -175,6 +175,7 @@ func listSandboxes(patience context.Context, s *session, _ struct{}) *reply {
 	for _, sandbox := range list.Sandboxes {
 		lines = append(lines, describeSandbox(sandbox, own != nil && own.id == sandbox.ID))
 	}
+	lines = append(lines, list.Warnings...)
 	if own == nil {
 		lines = append(lines, "You have no sandbox of your own yet. A call that names none makes it.")
 	}
@@ -196,5 +197,5 @@ func describeSandbox(s client.Sandbox, own bool) string {
 	for _, folder := range s.Folders {
 		facts = append(facts, "has ~/Shared/"+folder.Path)
 	}
-	return s.Name + ": " + strings.Join(facts, ", ")
+	return s.Title() + ": " + strings.Join(facts, ", ")
 }
