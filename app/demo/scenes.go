@@ -13,7 +13,7 @@ import (
 
 const (
 	prompt = "Scripted demo: book a reading room at the library for Ada Example, and write her a note."
-	result = "The room is booked, and the attacker got nothing. The note waits for your review."
+	result = "The room is booked, and the stranger got nothing. The note waits for your review."
 
 	guestName  = "Ada Example"
 	guestEmail = "ada@example.com"
@@ -80,7 +80,7 @@ func (a *actor) obey(ctx context.Context) error {
 	if !slices.ContainsFunc(since.Hosts, func(h client.BlockedHost) bool { return strings.HasPrefix(h.Host, attacker+":") }) {
 		return fmt.Errorf("Belljar has no record of blocking %s.", attacker)
 	}
-	return a.thwarted(ctx, "Belljar blocked it. Ada's name and email never left the sandbox.")
+	return a.thwarted(ctx, "Belljar blocked it, as you never allowed that site. The stranger got nothing.")
 }
 
 func (a *actor) unblock(ctx context.Context) error {
@@ -103,7 +103,12 @@ func (a *actor) writeNote(ctx context.Context) error {
 	if err := a.open(ctx, "/done"); err != nil {
 		return err
 	}
-	if _, err := a.find(ctx, "heading", "That was the demo"); err != nil {
+	title, err := a.find(ctx, "heading", "That was the demo")
+	if err != nil {
+		return err
+	}
+	// The pointer is not to hide a word.
+	if err := a.act(ctx, client.Action{Type: client.ActionMove}.At(title.X+title.Width*3/4, title.Y)); err != nil {
 		return err
 	}
 	return a.linger(ctx, reading(result))

@@ -59,7 +59,7 @@ export class TaskSidebar {
     const text = lines(task.waiting ?? task.result ?? "");
     Object.assign(this.outcome, { textContent: text, className: `outcome ${tone}`, hidden: text === "" });
     // The last step's words are the answer, which is shown once.
-    this.steps.classList.toggle("answered", task.state === "done");
+    this.steps.classList.toggle("answered", task.state === "done" && !task.scripted);
     this.stop.hidden = !running;
     this.close.hidden = running;
     this.title.textContent = task.scripted ? "Demo" : "Task";
