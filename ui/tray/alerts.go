@@ -58,7 +58,7 @@ func (a *Alerts) add(ctx context.Context, event client.Event) {
 		title := "Sandbox " + plainName(sandbox.Name) + " " + cmp.Or(alertTitles[last.Alert], "raised an alert")
 		a.list = append(a.list[max(0, len(a.list)+1-mostAlerts):], Alert{Title: title, sandbox: sandbox.ID, kind: last.Alert})
 		i = len(a.list) - 1
-		a.tray.shell.Notify(title, "Choose Alerts in Belljar's menu to see what happened.")
+		a.tray.shell.Notify(title, "Open Belljar and choose Alerts to see what happened.")
 	}
 	alert := &a.list[i]
 	alert.count += max(event.Count, 1)

@@ -1,6 +1,7 @@
 package tray
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -65,12 +66,37 @@ func (a *Approvals) set(ctx context.Context, approvals []client.Approval, sandbo
 	if len(requests) < len(a.shown) { // A list that is scrolled down moves as a whole when it shrinks.
 		still = 0
 	}
+	a.notify(requests)
 	a.waited, a.shown = waited, requests
 	a.unsteady(still)
 	if news {
 		a.open()
 	}
 	a.draw()
+}
+
+// notify tells of the first request of each sandbox that had none waiting, so that a
+// flood is one notification. It needs mu, and comes before shown is replaced.
+func (a *Approvals) notify(requests []Request) {
+	told := map[string]bool{}
+	for _, r := range a.shown {
+		told[r.approvals[0].Sandbox] = true
+	}
+	for _, r := range requests {
+		if first := r.approvals[0]; !told[first.Sandbox] {
+			told[first.Sandbox] = true
+			title := "Sandbox " + plainName(first.SandboxName) + " " + cmp.Or(requestTitles[first.Kind], "asks for permission")
+			if first.Kind == client.ApprovalImage {
+				title = "An agent wants to download an image"
+			}
+			a.tray.shell.Notify(title, "Answer in Belljar's Requests window.")
+		}
+	}
+}
+
+var requestTitles = map[string]string{
+	client.ApprovalHost: "wants to reach a new site", client.ApprovalFolder: "asks for a folder", client.ApprovalSecret: "wants to use a secret",
+	client.ApprovalTakeover: "asks you to take over", client.ApprovalFiles: "offers you files", client.ApprovalSafety: "needs your yes",
 }
 
 // unsteady holds back a yes to the requests from the given one on. It needs mu,

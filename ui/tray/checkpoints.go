@@ -19,18 +19,6 @@ func listCheckpointed(ctx context.Context, c *client.Client) (ids []string) {
 	return ids
 }
 
-// checkpointItems keep their places when they are greyed out.
-func (s *state) checkpointItems(sandbox client.Sandbox, action func(string, Verb) Item) []Item {
-	items := []Item{{Label: "Checkpoint"}, {Label: "Roll back…"}}
-	if sandbox.Phase != client.Ready && sandbox.Phase != client.Stopped {
-		return items
-	}
-	if items[0] = action(items[0].Label, Checkpoint); slices.Contains(s.checkpointed, sandbox.ID) {
-		items[1] = action(items[1].Label, RollBack)
-	}
-	return items
-}
-
 func (t *Tray) checkpoint(ctx context.Context, command Command) error {
 	defer t.begin(command)()
 	return t.call(ctx, func(c *client.Client) error {
@@ -38,7 +26,7 @@ func (t *Tray) checkpoint(ctx context.Context, command Command) error {
 		if err != nil {
 			return err
 		}
-		text := "Choose Roll back in Belljar's menu to return to it."
+		text := "Choose Roll back to return to this moment."
 		if !made.Memory {
 			text = "It holds the files, but not the open windows. " + text
 		}

@@ -31,6 +31,26 @@ func overtaken(err error) bool {
 
 func (t *Tray) do(ctx context.Context, command Command) (failureTitle string, err error) {
 	switch command.Verb {
+	case ShowMain:
+		t.showMain(ctx, "")
+	case ShowSettings:
+		t.showMain(ctx, ProfilesTopic)
+	case GetStarted:
+		t.Welcome(ctx)
+	case WatchDemo:
+		t.Demo(ctx)
+	case Report:
+		t.ReportProblem(ctx)
+	case Rebuild:
+		return "The desktop was not rebuilt", t.rebuildDesktop(ctx)
+	case StopAgents:
+		return "Stopping the agents ran into a problem", t.perform(ctx, command, func(c *client.Client) error { return c.StopAgents(ctx) })
+	case ReleaseAgents:
+		return "Not all agents can work again", t.perform(ctx, command, func(c *client.Client) error { return c.ReleaseAgents(ctx) })
+	case TakeOver:
+		return "The sandbox was not taken over", t.takeOver(ctx, command)
+	case HandBack:
+		return "The sandbox was not handed back", t.perform(ctx, command, func(c *client.Client) error { return c.HandBack(ctx, command.Sandbox) })
 	case Start:
 		return "Belljar could not start", t.start(ctx)
 	case Create:
@@ -133,11 +153,24 @@ func (t *Tray) view(ctx context.Context, id, query string) error {
 type transition func(*client.Client, context.Context, string) (*client.Sandbox, error)
 
 func (t *Tray) change(ctx context.Context, command Command, to transition) error {
-	defer t.begin(command)()
-	return t.call(ctx, func(c *client.Client) error {
+	return t.perform(ctx, command, func(c *client.Client) error {
 		_, err := to(c, ctx, command.Sandbox)
 		return err
 	})
+}
+
+// perform shows the command as under way during the call.
+func (t *Tray) perform(ctx context.Context, command Command, use func(*client.Client) error) error {
+	defer t.begin(command)()
+	return t.call(ctx, use)
+}
+
+func (t *Tray) takeOver(ctx context.Context, command Command) error {
+	err := t.perform(ctx, command, func(c *client.Client) error { return c.TakeOver(ctx, command.Sandbox) })
+	if err == nil {
+		t.Do(ctx, Command{View, command.Sandbox})
+	}
+	return err
 }
 
 func (t *Tray) delete(ctx context.Context, command Command) error {

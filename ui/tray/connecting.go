@@ -24,6 +24,10 @@ type ConnectView struct {
 	Outcome                   Notice
 }
 
+// shellWarning is client.ShellWarning for somebody who has no terminal.
+const shellWarning = "Belljar confines only what happens in a sandbox. If this app can also run commands or open files on your computer, " +
+	"its agent can get around Belljar. Turn those tools off in the app if the sandbox is to be its only way to act."
+
 // Connecting is the model of that window.
 type Connecting struct {
 	tray     *Tray
@@ -76,7 +80,7 @@ func (c *Connecting) view() ConnectView {
 	view := ConnectView{
 		Client: c.client, Profile: c.profile, Outcome: c.outcome, CanConnect: !c.busy, CanDisconnect: !c.busy && chosen.Connected,
 		Status:   "Not connected. Belljar would be added to " + visible(strings.Join(chosen.Files, " and ")),
-		Warnings: []string{client.ShellWarning},
+		Warnings: []string{shellWarning},
 	}
 	if chosen.Connected {
 		view.Status = "Connected, in " + visible(strings.Join(chosen.Files, " and "))
@@ -88,7 +92,7 @@ func (c *Connecting) view() ConnectView {
 		view.Profiles = append(view.Profiles, ProfileOption{p.Name, describeProfile(p)})
 	}
 	for _, warning := range c.profiles[c.profile].Warnings {
-		view.Warnings = append(view.Warnings, clip(oneLine(warning)))
+		view.Warnings = append(view.Warnings, plainly(warning))
 	}
 	return view
 }

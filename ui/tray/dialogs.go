@@ -16,6 +16,8 @@ type Dialog struct {
 	Details string
 	// Confirm is the label of the button that goes ahead.
 	Confirm string
+	// Harmless is set if going ahead loses nothing.
+	Harmless bool
 	// Link, if set, is offered for copying.
 	Link string
 	// Selection, if set, is offered below the text.

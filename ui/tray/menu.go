@@ -44,6 +44,15 @@ const (
 	RunTask       Verb = "run-task"
 	Checkpoint    Verb = "checkpoint"
 	RollBack      Verb = "roll-back"
+	TakeOver      Verb = "take-over"
+	HandBack      Verb = "hand-back"
+	StopAgents    Verb = "stop-agents"
+	ReleaseAgents Verb = "release-agents"
+	ShowSettings  Verb = "settings"
+	Rebuild       Verb = "rebuild"
+	GetStarted    Verb = "get-started"
+	WatchDemo     Verb = "demo"
+	Report        Verb = "report"
 	Forget        Verb = "forget" // its Sandbox is a profile's name
 )
 
@@ -94,13 +103,21 @@ type state struct {
 	offersMacOS bool
 	// standsIn is set while the desktop has no tray.
 	standsIn bool
+	// rebuild is set while the desktop image is being made anew.
+	rebuild *rebuild
 }
 
 func (s *state) starting() bool { return s.pending[Command{Verb: Start}] }
 
 func (s *state) menu() Menu {
-	items := []Item{s.unlessPending("New sandbox", Command{Verb: Create}), {Label: "New sandbox with options…", Command: Command{Verb: CreateWith}},
-		{Label: "Run a task…", Command: Command{Verb: RunTask}}, {Label: "Connect an agent…", Command: Command{Verb: ConnectAgent}}, {}}
+	items := []Item{
+		{Label: "Open Belljar", Command: Command{Verb: ShowMain}}, s.unlessPending("New sandbox", Command{Verb: Create}),
+		{Label: "New sandbox with options…", Command: Command{Verb: CreateWith}}, {Label: "Run a task…", Command: Command{Verb: RunTask}},
+		{Label: "Connect an AI app…", Command: Command{Verb: ConnectAgent}}, s.stopItem(), {},
+	}
+	if s.agentsStopped() {
+		items = append(items, s.releaseItem())
+	}
 	if s.requests > 0 {
 		items = append(items, Item{Label: fmt.Sprintf("Requests waiting for you (%d)…", s.requests), Command: Command{Verb: ShowRequests}})
 	}
@@ -109,7 +126,7 @@ func (s *state) menu() Menu {
 	}
 	items = append(items, s.summary()...)
 	for _, problem := range s.problems {
-		items = append(items, notes(problem)...)
+		items = append(items, notes(plainly(problem))...)
 	}
 	for _, sandbox := range s.sandboxes {
 		items = append(items, s.sandboxItems(sandbox)...)
@@ -117,13 +134,37 @@ func (s *state) menu() Menu {
 	items = append(items, s.pastItems()...)
 	items = append(items, s.forgetItems()...)
 	if s.offersMacOS {
-		items = append(items, Item{Label: "New macOS sandbox", Command: Command{Verb: CreateMac}}, Item{Label: "Set up macOS…", Command: Command{Verb: SetUpMac}})
+		items = append(items, Item{Label: "New macOS sandbox", Command: Command{Verb: CreateMac}})
+	}
+	items = append(items, s.setupItems()...)
+	items = append(items, Item{Label: "Settings…", Command: Command{Verb: ShowSettings}}, Item{Label: "Watch the demo", Command: Command{Verb: WatchDemo}},
+		Item{Label: "Report a problem…", Command: Command{Verb: Report}}, s.unlessPending("Quit", Command{Verb: Quit}))
+	return Menu{Mood: s.mood(), Items: items}
+}
+
+func (s *state) agentsStopped() bool { return slices.Contains(s.problems, client.AgentsStopped) }
+
+// stopItem never turns into its opposite, or a second click would undo the first.
+func (s *state) stopItem() Item {
+	const label = "Stop all agents"
+	if !s.connected || s.agentsStopped() {
+		return Item{Label: label}
+	}
+	return s.unlessPending(label, Command{Verb: StopAgents})
+}
+
+func (s *state) releaseItem() Item {
+	return s.unlessPending("Let agents work again", Command{Verb: ReleaseAgents})
+}
+
+func (s *state) setupItems() (items []Item) {
+	if s.offersMacOS {
+		items = append(items, Item{Label: "Set up macOS…", Command: Command{Verb: SetUpMac}})
 	}
 	if s.offersSetup {
 		items = append(items, s.unlessPending("Set up Windows…", Command{Verb: SetUpHost}))
 	}
-	items = append(items, s.unlessPending("Quit", Command{Verb: Quit}))
-	return Menu{Mood: s.mood(), Items: items}
+	return items
 }
 
 func (s *state) pastItems() (items []Item) {
@@ -141,7 +182,7 @@ func (s *state) pastItems() (items []Item) {
 
 func (s *state) nameOf(id string) string {
 	if i := slices.IndexFunc(s.sandboxes, func(s client.Sandbox) bool { return s.ID == id }); i >= 0 {
-		return s.sandboxes[i].Name
+		return s.sandboxes[i].Title()
 	}
 	if i := slices.IndexFunc(s.past, func(s client.PastSandbox) bool { return s.ID == id }); i >= 0 {
 		return s.past[i].Name + " (deleted)"
@@ -177,44 +218,47 @@ func failed(s client.Sandbox) bool { return s.Phase == client.Stopped && s.Faile
 func active(s client.Sandbox) bool { return s.Phase != client.Stopped && !s.Suspended }
 
 func (s *state) sandboxItems(sandbox client.Sandbox) []Item {
-	action := func(label string, verb Verb) Item {
-		if s.pending[Command{Delete, sandbox.ID}] {
-			return Item{Label: label}
-		}
-		return s.unlessPending(label, Command{verb, sandbox.ID})
-	}
-	items := []Item{action(s.heading(sandbox), View)}
-	items = append(items, notes(sandbox.StopReason)...)
-	items = append(items, notes(sandbox.Notice)...)
+	actions := s.actions(sandbox)
+	items := []Item{{Label: s.heading(sandbox), Command: actions[0].Command}}
+	items = append(items, notes(plainly(sandbox.StopReason))...)
+	items = append(items, notes(plainly(sandbox.Notice))...)
 	for _, warning := range sandbox.Warnings {
-		items = append(items, notes("Warning: "+warning)...)
+		items = append(items, notes("Warning: "+plainly(warning))...)
 	}
-	items = append(items, action("View", View))
-	if sandbox.Phase == client.Ready && !sandbox.Suspended {
-		items = append(items, action("Share a folder…", Share))
-	} else {
-		items = append(items, Item{Label: "Share a folder…"})
-	}
-	items = append(items, action("Review changes…", ReviewChanges))
-	items = append(items, s.checkpointItems(sandbox, action)...)
-	switch {
-	case sandbox.Suspended, sandbox.Phase == client.Stopped:
-		items = append(items, action("Resume", Resume))
-	case sandbox.Phase == client.Ready:
-		items = append(items, action("Suspend", Suspend))
-	default:
-		// It keeps its place, so that Delete does not move under the pointer.
-		items = append(items, Item{Label: "Suspend"})
-	}
-	items = append(items, action("Delete", Delete))
+	items = append(items, actions...)
 	for i := range items {
 		items[i].Sandbox, items[i].Indented = sandbox.ID, i > 0
 	}
 	return items
 }
 
+const shareLabel, rollBackLabel = "Share a folder…", "Roll back…"
+
+// actions keep their places when they are greyed out, so that Delete does not move under the pointer.
+func (s *state) actions(sandbox client.Sandbox) []Item {
+	action := func(label string, verb Verb, possible bool) Item {
+		if !possible || s.pending[Command{Delete, sandbox.ID}] {
+			return Item{Label: label}
+		}
+		return s.unlessPending(label, Command{verb, sandbox.ID})
+	}
+	runs, settled := sandbox.Phase == client.Ready && !sandbox.Suspended, sandbox.Phase == client.Ready || sandbox.Phase == client.Stopped
+	drive, rest := action("Take over", TakeOver, runs), action("Suspend", Suspend, runs)
+	if sandbox.TakenOver {
+		drive = action("Hand back", HandBack, !s.agentsStopped())
+	}
+	if !active(sandbox) {
+		rest = action("Resume", Resume, true)
+	}
+	return []Item{
+		action("View", View, true), drive, action(shareLabel, Share, runs), action("Review changes…", ReviewChanges, true),
+		action("Checkpoint", Checkpoint, settled), action(rollBackLabel, RollBack, settled && slices.Contains(s.checkpointed, sandbox.ID)),
+		rest, action("Delete…", Delete, true),
+	}
+}
+
 func (s *state) heading(sandbox client.Sandbox) string {
-	label := oneLine(sandbox.Name) + " – " + s.condition(sandbox)
+	label := oneLine(sandbox.Title()) + " – " + s.condition(sandbox)
 	if emulated(sandbox) {
 		label += ", not hardware-isolated"
 	}
@@ -232,6 +276,8 @@ func (s *state) condition(sandbox client.Sandbox) string {
 		return "suspended after an alert"
 	case sandbox.Suspended:
 		return "suspended"
+	case sandbox.Phase == client.Ready && s.agentsStopped() && sandbox.TakenOver:
+		return "agents are stopped"
 	case sandbox.TakenOver && sandbox.Phase == client.Ready:
 		return "you are driving"
 	case sandbox.Phase == client.Provisioning:

@@ -48,23 +48,30 @@ func TestMenu(t *testing.T) {
 		{state{pending: map[Command]bool{{Verb: Start}: true}}, Busy, "[Starting Belljar…]"},
 		{state{}, Trouble, "[Belljar is not running] | Start Belljar"},
 		{state{connected: true, problems: []string{"Disk\nfull."}}, Trouble, "[No sandboxes] | [Disk full.]"},
-		{with(client.Sandbox{Phase: client.Provisioning}), Busy, "a – preparing | >View | >[Share a folder…] | >Review changes… | >[Checkpoint] | >[Roll back…] | >[Suspend] | >Delete"},
-		{with(client.Sandbox{Phase: client.Starting}), Busy, "a – starting | >View | >[Share a folder…] | >Review changes… | >[Checkpoint] | >[Roll back…] | >[Suspend] | >Delete"},
-		{with(client.Sandbox{Phase: "hatching"}), Busy, "a – hatching | >View | >[Share a folder…] | >Review changes… | >[Checkpoint] | >[Roll back…] | >[Suspend] | >Delete"},
-		{with(ready), Busy, "a – ready | >View | >Share a folder… | >Review changes… | >Checkpoint | >[Roll back…] | >Suspend | >Delete"},
-		{with(ready, Suspend), Busy, "a – ready | >View | >Share a folder… | >Review changes… | >Checkpoint | >[Roll back…] | >[Suspend] | >Delete"},
-		{with(ready, Delete), Busy, "[a – deleting] | >[View] | >[Share a folder…] | >[Review changes…] | >[Checkpoint] | >[Roll back…] | >[Suspend] | >[Delete]"},
-		{with(client.Sandbox{Phase: client.Ready, Suspended: true}), Idle, "a – suspended | >View | >[Share a folder…] | >Review changes… | >Checkpoint | >[Roll back…] | >Resume | >Delete"},
-		{with(client.Sandbox{Phase: client.Stopped, StopReason: "Belljar quit."}), Idle, "a – stopped | >[Belljar quit.] | >View | >[Share a folder…] | >Review changes… | >Checkpoint | >[Roll back…] | >Resume | >Delete"},
-		{with(client.Sandbox{Phase: client.Stopped, Failed: true, StopReason: "It hung."}), Trouble, "a – failed | >[It hung.] | >View | >[Share a folder…] | >Review changes… | >Checkpoint | >[Roll back…] | >Resume | >Delete"},
-		{with(client.Sandbox{Phase: client.Ready, Suspended: true, Held: true}), Idle, "a – suspended after an alert | >View | >[Share a folder…] | >Review changes… | >Checkpoint | >[Roll back…] | >Resume | >Delete"},
-		{with(client.Sandbox{Phase: client.Ready, TakenOver: true, Warnings: []string{"Risky."}}), Busy, "a – you are driving | >[Warning: Risky.] | >View | >Share a folder… | >Review changes… | >Checkpoint | >[Roll back…] | >Suspend | >Delete"},
+		{with(client.Sandbox{Phase: client.Provisioning}), Busy, "a – preparing | >View | >[Take over] | >[Share a folder…] | >Review changes… | >[Checkpoint] | >[Roll back…] | >[Suspend] | >Delete…"},
+		{with(client.Sandbox{Phase: client.Starting}), Busy, "a – starting | >View | >[Take over] | >[Share a folder…] | >Review changes… | >[Checkpoint] | >[Roll back…] | >[Suspend] | >Delete…"},
+		{with(client.Sandbox{Phase: "hatching"}), Busy, "a – hatching | >View | >[Take over] | >[Share a folder…] | >Review changes… | >[Checkpoint] | >[Roll back…] | >[Suspend] | >Delete…"},
+		{with(ready), Busy, "a – ready | >View | >Take over | >Share a folder… | >Review changes… | >Checkpoint | >[Roll back…] | >Suspend | >Delete…"},
+		{with(ready, Suspend), Busy, "a – ready | >View | >Take over | >Share a folder… | >Review changes… | >Checkpoint | >[Roll back…] | >[Suspend] | >Delete…"},
+		{with(ready, Delete), Busy, "[a – deleting] | >[View] | >[Take over] | >[Share a folder…] | >[Review changes…] | >[Checkpoint] | >[Roll back…] | >[Suspend] | >[Delete…]"},
+		{with(client.Sandbox{Phase: client.Ready, Suspended: true}), Idle, "a – suspended | >View | >[Take over] | >[Share a folder…] | >Review changes… | >Checkpoint | >[Roll back…] | >Resume | >Delete…"},
+		{with(client.Sandbox{Phase: client.Stopped, StopReason: "Belljar quit."}), Idle, "a – stopped | >[Belljar quit.] | >View | >[Take over] | >[Share a folder…] | >Review changes… | >Checkpoint | >[Roll back…] | >Resume | >Delete…"},
+		{with(client.Sandbox{Phase: client.Stopped, Failed: true, StopReason: "It hung."}), Trouble, "a – failed | >[It hung.] | >View | >[Take over] | >[Share a folder…] | >Review changes… | >Checkpoint | >[Roll back…] | >Resume | >Delete…"},
+		{with(client.Sandbox{Phase: client.Ready, Suspended: true, Held: true}), Idle, "a – suspended after an alert | >View | >[Take over] | >[Share a folder…] | >Review changes… | >Checkpoint | >[Roll back…] | >Resume | >Delete…"},
+		{with(client.Sandbox{Phase: client.Ready, TakenOver: true, Warnings: []string{"Risky."}}), Busy, "a – you are driving | >[Warning: Risky.] | >View | >Hand back | >Share a folder… | >Review changes… | >Checkpoint | >[Roll back…] | >Suspend | >Delete…"},
+		{state{connected: true, problems: []string{client.AgentsStopped}}, Trouble, "Let agents work again | [No sandboxes] | [" + client.AgentsStopped + "]"},
 		{state{connected: true, requests: 2, alerts: 1}, Trouble, "Requests waiting for you (2)… | Alerts (1)… | [No sandboxes]"},
 		{state{connected: true, past: []client.PastSandbox{{ID: "id", Name: "a"}}}, Idle, "[No sandboxes] | Review changes from a (deleted)…"},
-		{with(client.Sandbox{Phase: client.Ready, Accelerator: "tcg"}), Busy, "a – ready, not hardware-isolated | >View | >Share a folder… | >Review changes… | >Checkpoint | >[Roll back…] | >Suspend | >Delete"},
+		{with(client.Sandbox{Phase: client.Ready, Accelerator: "tcg"}), Busy, "a – ready, not hardware-isolated | >View | >Take over | >Share a folder… | >Review changes… | >Checkpoint | >[Roll back…] | >Suspend | >Delete…"},
 	} {
 		menu := c.state.menu()
-		if got, want := outline(menu.Items), "New sandbox | New sandbox with options… | Run a task… | Connect an agent… | [] | "+c.want+" | Quit"; got != want || menu.Mood != c.mood {
+		stop := "Stop all agents"
+		if !c.state.connected || c.state.agentsStopped() {
+			stop = "[" + stop + "]"
+		}
+		want := "Open Belljar | New sandbox | New sandbox with options… | Run a task… | Connect an AI app… | " + stop + " | [] | " +
+			c.want + " | Settings… | Watch the demo | Report a problem… | Quit"
+		if got := outline(menu.Items); got != want || menu.Mood != c.mood {
 			t.Errorf("got %s: %s\nwant %s: %s", menu.Mood, got, c.mood, want)
 		}
 	}

@@ -79,6 +79,7 @@ func newRequest(key string, group []client.Approval, anySite bool) Request {
 	first := group[0]
 	r := Request{Key: key, approvals: group, Choices: choices(group)}
 	var wish, warning string
+	asker := "Sandbox "
 	says := "The agent's reason, which nobody has checked: "
 	switch first.Kind {
 	case client.ApprovalHost:
@@ -98,14 +99,18 @@ func newRequest(key string, group []client.Approval, anySite bool) Request {
 		r.Choices = []Choice{{"Take over", true, client.ScopeOnce}, {"Not now", false, client.ScopeOnce}}
 	case client.ApprovalSafety:
 		wish, says = "needs your yes before its next step", "The warning, as the agent passed it on: "
-		r.Lines = []string{"The model's vendor wants a person to confirm this. Look at the sandbox's screen first.", "It would: " + quote(first.Subject)}
+		r.Lines = []string{"The AI company wants a person to confirm this. Look at the sandbox's screen first.", "It would: " + quote(first.Subject)}
 		r.Status = "Waiting for your answer"
 		r.Choices = []Choice{{"Go ahead", true, client.ScopeOnce}, {"Stop", false, client.ScopeOnce}}
+	case client.ApprovalImage:
+		asker, wish = "The agent ", "wants to download an image"
+		r.Lines = []string{"It asks for: " + quote(first.Subject), "An image is what a new sandbox starts from. Its programs run only in that sandbox, but it may take much of your disk."}
+		r.Choices = imageChoices(first.Scopes)
 	default:
 		wish = "asks for permission"
 		r.Lines = []string{visible(first.Kind) + ": " + quote(first.Subject)}
 	}
-	r.Title = "Sandbox " + oneLine(first.SandboxName) + " " + wish
+	r.Title = asker + oneLine(first.SandboxName) + " " + wish
 	for _, a := range group {
 		if line := says + quote(a.Reason); a.Reason != "" && !slices.Contains(r.Lines, line) {
 			r.Lines = append(r.Lines, line)
@@ -130,7 +135,7 @@ func (r *Request) describeHosts() {
 		}
 	}
 	if site := r.approvals[0].Site; site != "" {
-		r.Subdomains = "Answer for the whole site, with all its subdomains"
+		r.Subdomains = "Answer for every part of this site"
 	}
 }
 
@@ -143,6 +148,15 @@ func choices(group []client.Approval) []Choice {
 		all = slices.DeleteFunc(all, func(c Choice) bool { return !slices.Contains(a.Scopes, c.Scope) })
 	}
 	return append(all, refuse)
+}
+
+// imageChoices leave out the scope of a sandbox, as there is none yet.
+func imageChoices(scopes []string) []Choice {
+	choices := []Choice{{"Allow once", true, client.ScopeOnce}}
+	if slices.Contains(scopes, client.ScopeAlways) {
+		choices = append(choices, Choice{"Always allow", true, client.ScopeAlways})
+	}
+	return append(choices, Choice{"No", false, client.ScopeOnce})
 }
 
 // sameAs reports whether the two look alike, and so take up the same room.

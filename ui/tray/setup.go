@@ -14,7 +14,8 @@ import (
 // folder, or gives a folder to one that runs.
 type SetupView struct {
 	Title string
-	// Profiles is empty for a sandbox that runs.
+	// Systems and Profiles are empty for a sandbox that runs.
+	Systems  []string
 	Profiles []ProfileOption
 	Form     SetupForm
 	Warnings []string
@@ -29,6 +30,8 @@ type ProfileOption struct{ Name, Label string }
 
 // SetupForm is what the person has filled in.
 type SetupForm struct {
+	// System is a place in the view's Systems.
+	System          int
 	Profile, Folder string
 	ReadOnly        bool
 }
@@ -42,6 +45,7 @@ type Setup struct {
 	// Either sandbox or profiles is set.
 	sandbox  *client.Sandbox
 	profiles []client.Profile
+	systems  []system
 
 	mu      sync.Mutex
 	form    SetupForm
@@ -63,7 +67,7 @@ func (t *Tray) setUp(ctx context.Context, command Command) error {
 		}
 		list, err := c.Profiles(ctx)
 		if err == nil {
-			s.profiles = list.Profiles
+			s.profiles, s.systems = list.Profiles, t.listSystems(ctx, c)
 		}
 		return err
 	})
@@ -93,15 +97,18 @@ func (s *Setup) view() SetupView {
 		}
 		return view
 	}
+	for _, each := range s.systems {
+		view.Systems = append(view.Systems, each.label)
+	}
 	for _, p := range s.profiles {
 		view.Profiles = append(view.Profiles, ProfileOption{p.Name, describeProfile(p)})
 	}
 	profile := s.profile(s.form.Profile)
 	for _, warning := range profile.Warnings {
-		view.Warnings = append(view.Warnings, clip(oneLine(warning)))
+		view.Warnings = append(view.Warnings, plainly(warning))
 	}
 	if folder && len(profile.Folders) == 0 && reachesAnySite(profile.Network) {
-		view.Warnings = append(view.Warnings, folderWarning+" The profile ask is safer.")
+		view.Warnings = append(view.Warnings, folderWarning+" The profile “ask” is safer.")
 	}
 	return view
 }
@@ -115,19 +122,7 @@ func (s *Setup) profile(name string) client.Profile {
 
 // describeProfile goes by what it holds, since the owner may change a built-in one.
 func describeProfile(p client.Profile) string {
-	var parts []string
-	switch allowed := count(len(p.Network.Allow), "site", "sites"); {
-	case reachesAnySite(p.Network):
-		parts = []string{"any public website"}
-	case p.Network.Default == client.NetworkAsk && len(p.Network.Allow) > 0:
-		parts = []string{allowed + ", and asks you about others"}
-	case p.Network.Default == client.NetworkAsk:
-		parts = []string{"asks you before each new site"}
-	case len(p.Network.Allow) > 0:
-		parts = []string{"only " + allowed}
-	default:
-		parts = []string{"no internet"}
-	}
+	parts := []string{describeReach(p.Network)}
 	if n := len(p.Secrets); n > 0 {
 		parts = append(parts, count(n, "secret", "secrets"))
 	}
@@ -154,10 +149,13 @@ func (s *Setup) confirm(form SetupForm) {
 	folder := client.Folder{Path: strings.TrimSpace(form.Folder), ReadOnly: form.ReadOnly}
 	var shared *client.SharedFolder
 	var err error
-	if s.sandbox != nil {
+	switch {
+	case s.sandbox != nil:
 		shared, err = s.tray.share(s.ctx, s.sandbox.ID, folder)
-	} else {
-		req := client.CreateRequest{Profile: form.Profile}
+	case s.systems[form.System].unready:
+		err = s.tray.macOS(s.ctx, SetUpMac)
+	default:
+		req := client.CreateRequest{Profile: form.Profile, Image: s.systems[form.System].image, On: s.systems[form.System].on}
 		if folder.Path != "" {
 			req.Folders = append(slices.Clone(s.profile(form.Profile).Folders), folder)
 		}

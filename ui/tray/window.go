@@ -12,6 +12,8 @@ type Window[V any] interface {
 
 // Windows makes the windows. Each is given its model, whose methods do not block.
 type Windows interface {
+	MainWindow(*Main) Window[MainView]
+	FormWindow(*Filling) Window[Form]
 	ApprovalsWindow(*Approvals) Window[ApprovalsView]
 	AlertsWindow(*Alerts) Window[[]Alert]
 	SetupWindow(*Setup) Window[SetupView]
@@ -28,4 +30,4 @@ type Notice struct {
 	Failed bool
 }
 
-func failureNotice(err error) Notice { return Notice{Text: clip(oneLine(err.Error())), Failed: true} }
+func failureNotice(err error) Notice { return Notice{Text: plainly(err.Error()), Failed: true} }

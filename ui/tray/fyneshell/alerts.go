@@ -12,14 +12,14 @@ import (
 )
 
 const alertsAdvice = "If you did not expect these, the agent may have been misled by something it read. " +
-	"You can suspend or delete its sandbox from Belljar's menu."
+	"You can suspend or delete its sandbox in Belljar's window, or stop all agents."
 
 func (s *shell) AlertsWindow(model *tray.Alerts) tray.Window[[]tray.Alert] {
 	build := func(window fyne.Window) (fyne.CanvasObject, func([]tray.Alert)) {
 		list := container.NewVBox()
 		scroll := container.NewVScroll(list)
 		foot := container.NewVBox(widget.NewSeparator(),
-			buttonRow(layout.NewSpacer(), widget.NewButton("Close", window.Close), widget.NewButton("Clear alerts", model.Clear)))
+			buttonRow(layout.NewSpacer(), newButton("Close", window.Close), newButton("Clear alerts", model.Clear)))
 		content := container.NewBorder(paragraph(alertsAdvice), foot, nil, nil, scroll)
 		var shown []tray.Alert
 		return content, func(alerts []tray.Alert) {
@@ -38,8 +38,10 @@ func (s *shell) AlertsWindow(model *tray.Alerts) tray.Window[[]tray.Alert] {
 }
 
 func alertCard(model *tray.Alerts, alert tray.Alert) fyne.CanvasObject {
-	timeline := widget.NewButton("Show timeline", func() { model.ShowTimeline(alert) })
-	timeline.Hidden = alert.Gone
+	timeline := newButton("Show timeline", func() { model.ShowTimeline(alert) })
+	if alert.Gone {
+		alert.When += ". The sandbox has been deleted."
+	}
 	foot := container.NewBorder(nil, nil, nil, container.NewPadded(buttonRow(timeline)), container.NewVBox(layout.NewSpacer(), smallPrint(alert.When)))
 	return card(tight(heading(alert.Title), paragraph(alert.Detail), foot))
 }

@@ -13,7 +13,7 @@ import (
 	"belljar/ui/tray"
 )
 
-const approvalsAdvice = "Allow only what the task needs. “No” lasts as long as the sandbox. " +
+const approvalsAdvice = "Allow only what the task needs. A “No” lasts until you take it back, under the sandbox's “More”. " +
 	"“Always allow”, where it is offered, changes the sandbox's profile for later sandboxes too."
 
 func (s *shell) ApprovalsWindow(model *tray.Approvals) tray.Window[tray.ApprovalsView] {
@@ -30,8 +30,8 @@ func buildApprovals(window fyne.Window, model *tray.Approvals) (fyne.CanvasObjec
 	cards := map[string]*requestCard{}
 	list, outcome := container.NewVBox(), paragraph("")
 	nothing := &widget.Label{Text: "Nothing else is waiting.", Alignment: fyne.TextAlignCenter}
-	refuseAll := widget.NewButton("No to all", func() { model.RefuseAll(shown) })
-	later := widget.NewButton("", window.Close)
+	refuseAll := newButton("No to all", func() { model.RefuseAll(shown) })
+	later := newButton("", window.Close)
 	scroll := container.NewVScroll(list)
 	foot := container.NewVBox(widget.NewSeparator(), outcome, buttonRow(layout.NewSpacer(), refuseAll, later))
 	content := container.NewBorder(paragraph(approvalsAdvice), foot, nil, nil, scroll)
@@ -66,19 +66,19 @@ type requestCard struct {
 	request       tray.Request
 	lines, status *widget.Label
 	warning       warning
-	buttons       []*widget.Button
+	buttons       []*pushButton
 }
 
 func newRequestCard(model *tray.Approvals, request tray.Request) *requestCard {
 	c := &requestCard{
 		lines: paragraph(""), status: &widget.Label{SizeName: theme.SizeNameCaptionText}, warning: newWarning(""),
 	}
-	subdomains := &widget.Check{Text: request.Subdomains}
+	subdomains := newTickBox(request.Subdomains, nil)
 	options := container.NewHBox(subdomains, layout.NewSpacer(), container.NewCenter(c.status))
 	subdomains.Hidden, options.Hidden = request.Subdomains == "", request.Status == ""
 	var buttons []fyne.CanvasObject
 	for _, choice := range request.Choices {
-		button := widget.NewButton(choice.Label, func() { model.Answer(c.request, choice, subdomains.Checked) })
+		button := newButton(choice.Label, func() { model.Answer(c.request, choice, subdomains.Checked) })
 		if choice.Allow && len(buttons) == 0 { // The narrowest yes.
 			button.Importance = widget.HighImportance
 		}

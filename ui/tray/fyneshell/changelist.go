@@ -66,7 +66,7 @@ func newChangeRow(model *tray.Review) *changeRow {
 	r.check = widget.NewCheck("", func(picked bool) { model.Pick(r.row, picked) })
 	text := container.New(layout.NewCustomPaddedVBoxLayout(-2*theme.InnerPadding()), r.name, r.subtitle)
 	badge := container.New(layout.NewCustomPaddedLayout(0, 0, 0, 12), container.NewCenter(container.NewStack(r.badge, r.marks)))
-	room := &canvas.Rectangle{}
+	room := &canvas.Rectangle{FillColor: color.Transparent}
 	room.SetMinSize(r.check.MinSize())
 	r.content = container.NewStack(r.back, container.NewBorder(nil, nil, container.NewStack(room, r.check), badge, text))
 	r.ExtendBaseWidget(r)

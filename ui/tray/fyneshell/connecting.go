@@ -17,7 +17,7 @@ const connectWidth = 560
 
 func (s *shell) ConnectWindow(model *tray.Connecting) tray.Window[tray.ConnectView] {
 	return &pane[tray.ConnectView]{
-		shell: s, title: "Connect an agent – Belljar", size: fyne.NewSize(connectWidth, 520), closed: model.Closed,
+		shell: s, title: "Connect an AI app – Belljar", size: fyne.NewSize(connectWidth, 520), closed: model.Closed,
 		build: func(window fyne.Window) (fyne.CanvasObject, func(tray.ConnectView)) {
 			return buildConnecting(window, model)
 		},
@@ -25,19 +25,19 @@ func (s *shell) ConnectWindow(model *tray.Connecting) tray.Window[tray.ConnectVi
 }
 
 func buildConnecting(window fyne.Window, model *tray.Connecting) (fyne.CanvasObject, func(tray.ConnectView)) {
-	clients, profiles := &widget.Select{}, &widget.RadioGroup{Required: true}
+	clients, profiles := newDropDown(), &widget.RadioGroup{Required: true}
 	clients.OnChanged = func(title string) { model.ChooseClient(slices.Index(clients.Options, title)) }
 	profiles.OnChanged = func(label string) { model.ChooseProfile(slices.Index(profiles.Options, label)) }
 	scroll := container.NewVScroll(profiles)
 	status, warning, outcome := smallPrint(""), newWarning(""), paragraph("")
-	disconnect := widget.NewButton("Disconnect", model.Disconnect)
-	connect := &widget.Button{Text: "Connect", Importance: widget.HighImportance, OnTapped: model.Connect}
+	disconnect := newButton("Disconnect", model.Disconnect)
+	connect := mainButton("Connect", model.Connect)
 	content := container.NewVBox(
 		tight(heading("Which app should get a sandbox?"), paragraph("Its other settings stay as they are, and a backup is kept.")),
 		container.NewPadded(clients), status,
 		heading("What may its sandboxes reach?"), scroll,
 		warning.Container, outcome, layout.NewSpacer(),
-		buttonRow(disconnect, layout.NewSpacer(), widget.NewButton("Close", window.Close), connect))
+		buttonRow(disconnect, layout.NewSpacer(), newButton("Close", window.Close), connect))
 
 	return content, func(view tray.ConnectView) {
 		clients.Options, clients.Selected, profiles.Options = view.Clients, view.Clients[view.Client], nil
@@ -54,8 +54,6 @@ func buildConnecting(window fyne.Window, model *tray.Connecting) (fyne.CanvasObj
 		enable(disconnect, view.CanDisconnect)
 		// Until the window is shown, its content is as narrow as can be, and so too tall.
 		content.Resize(content.Size().Max(fyne.NewSize(connectWidth-4*theme.Padding(), 0)))
-		relayOut(content)
-		content.Refresh()
-		growToFit(window)
+		fitHeight(window, content)
 	}
 }

@@ -21,10 +21,10 @@ const dialogWidth = 460
 func showDialog(app fyne.App, dialog tray.Dialog, answer func(yes bool)) fyne.Window {
 	window := app.NewWindow("Belljar")
 	window.SetOnClosed(func() { answer(false) })
-	closeOnEscape(window)
+	onEscape(window, window.Close)
 
 	title := heading(dialog.Title)
-	text := &widget.Label{Text: dialog.Text, Wrapping: fyne.TextWrapWord, Selectable: true}
+	text := &widget.Label{Text: dialog.Text, Wrapping: fyne.TextWrapWord, Selectable: dialog.Confirm == ""}
 	buttons := container.NewHBox(layout.NewSpacer())
 	for _, button := range dialogButtons(app, window, dialog, answer) {
 		buttons.Add(button)
@@ -69,24 +69,22 @@ func dialogDetails(details string) fyne.CanvasObject {
 	return box
 }
 
-func dialogButtons(app fyne.App, window fyne.Window, dialog tray.Dialog, answer func(bool)) []*widget.Button {
+func dialogButtons(app fyne.App, window fyne.Window, dialog tray.Dialog, answer func(bool)) []*pushButton {
 	switch {
 	case dialog.Confirm != "":
-		return []*widget.Button{
-			{Text: "Cancel", OnTapped: window.Close},
-			{Text: dialog.Confirm, Importance: widget.DangerImportance, OnTapped: func() {
-				answer(true)
-				window.Close()
-			}},
+		confirm := mainButton(dialog.Confirm, func() {
+			answer(true)
+			window.Close()
+		})
+		if !dialog.Harmless {
+			confirm.Importance = widget.DangerImportance
 		}
+		return []*pushButton{newButton("Cancel", window.Close), confirm}
 	case dialog.Link != "":
-		return []*widget.Button{
-			{Text: "Close", OnTapped: window.Close},
-			{Text: "Copy link", Importance: widget.HighImportance, OnTapped: func() {
-				app.Clipboard().SetContent(dialog.Link)
-				window.Close()
-			}},
-		}
+		return []*pushButton{newButton("Close", window.Close), mainButton("Copy link", func() {
+			app.Clipboard().SetContent(dialog.Link)
+			window.Close()
+		})}
 	}
-	return []*widget.Button{{Text: "Close", Importance: widget.HighImportance, OnTapped: window.Close}}
+	return []*pushButton{mainButton("Close", window.Close)}
 }

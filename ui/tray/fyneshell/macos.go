@@ -28,8 +28,8 @@ func buildMacSetup(window fyne.Window, model *tray.MacSetup) (fyne.CanvasObject,
 	failure.Importance = widget.DangerImportance
 	form, drawForm := macForm(model)
 	work, drawWork := macWork()
-	confirm := &widget.Button{Importance: widget.HighImportance, OnTapped: func() { model.Confirm(shown.Stage) }}
-	cancel := widget.NewButton("", model.Cancel)
+	confirm := mainButton("", func() { model.Confirm(shown.Stage) })
+	cancel := newButton("", model.Cancel)
 	content := container.NewVBox(tight(title, text), form, work, failure, layout.NewSpacer(), buttonRow(layout.NewSpacer(), cancel, confirm))
 
 	return content, func(view tray.MacSetupView) {
@@ -51,7 +51,7 @@ func buildMacSetup(window fyne.Window, model *tray.MacSetup) (fyne.CanvasObject,
 
 func macForm(model *tray.MacSetup) (*fyne.Container, func(tray.MacSetupView)) {
 	var options []tray.MacOption
-	sources, entry := &widget.RadioGroup{Required: true}, widget.NewEntry()
+	sources, entry := &widget.RadioGroup{Required: true}, newTextBox("", 1)
 	fill := func(string) {
 		model.Fill(tray.MacForm{Source: options[slices.Index(sources.Options, sources.Selected)].Source, Text: entry.Text})
 	}

@@ -41,6 +41,7 @@ func (p *pane[V]) Draw(newest V) {
 			return
 		}
 		p.window = p.shell.app.NewWindow(p.title)
+		onEscape(p.window, p.window.Close)
 		content, draw := p.build(p.window)
 		p.draw = draw
 		p.window.SetContent(container.NewPadded(content))
@@ -50,7 +51,6 @@ func (p *pane[V]) Draw(newest V) {
 				p.closed()
 			}
 		})
-		closeOnEscape(p.window)
 		p.window.Resize(p.size)
 		p.draw(view)
 		p.window.CenterOnScreen()
@@ -82,10 +82,10 @@ func (p *pane[V]) whileOpen(do func()) {
 	})
 }
 
-func closeOnEscape(window fyne.Window) {
+func onEscape(window fyne.Window, do func()) {
 	window.Canvas().SetOnTypedKey(func(key *fyne.KeyEvent) {
 		if key.Name == fyne.KeyEscape {
-			window.Close()
+			do()
 		}
 	})
 }
@@ -132,6 +132,16 @@ func tight(objects ...fyne.CanvasObject) *fyne.Container {
 
 func buttonRow(objects ...fyne.CanvasObject) *fyne.Container {
 	return container.NewPadded(container.NewHBox(objects...))
+}
+
+// fitHeight makes a window tall enough for its content, whose text may have changed.
+func fitHeight(window fyne.Window, content *fyne.Container) {
+	now := window.Canvas().Size()
+	relayOut(content)
+	content.Refresh()
+	if need := window.Content().MinSize().Height + 8; need > now.Height {
+		window.Resize(fyne.NewSize(now.Width, need))
+	}
 }
 
 // relayOut is for after wrapped text has changed, which knows its height only

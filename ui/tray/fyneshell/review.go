@@ -28,15 +28,15 @@ func buildReview(window fyne.Window, model *tray.Review) (fyne.CanvasObject, fun
 	split := container.NewHSplit(changes.list, detail.box)
 	split.Offset = 0.4
 
-	reload := widget.NewButtonWithIcon("Check again", theme.ViewRefreshIcon(), model.Reload)
-	update := widget.NewButtonWithIcon("Send my own edits in", theme.UploadIcon(), model.Update)
-	discard, undo := widget.NewButton("Discard all…", model.Discard), widget.NewButtonWithIcon("", theme.ContentUndoIcon(), model.Undo)
-	save := widget.NewButton("", model.Save)
-	apply := &widget.Button{Importance: widget.HighImportance, OnTapped: model.Apply}
+	reload := iconButton("Check again", theme.ViewRefreshIcon(), model.Reload)
+	update := iconButton("Send my own edits in", theme.UploadIcon(), model.Update)
+	discard, undo := newButton("Discard all…", model.Discard), iconButton("", theme.ContentUndoIcon(), model.Undo)
+	save := newButton("", model.Save)
+	apply := mainButton("", model.Apply)
 
 	tools := container.NewVBox(buttonRow(update, reload))
 	head := container.NewVBox(container.NewBorder(nil, nil, nil, tools, tight(title, asOf)), warning.Container, widget.NewSeparator())
-	foot := container.NewVBox(widget.NewSeparator(), outcome, buttonRow(widget.NewButton("Close", window.Close), discard, undo, layout.NewSpacer(), save, apply))
+	foot := container.NewVBox(widget.NewSeparator(), outcome, buttonRow(newButton("Close", window.Close), discard, undo, layout.NewSpacer(), save, apply))
 	content := container.NewBorder(head, foot, nil, nil, split, container.NewVBox(layout.NewSpacer(), empty, layout.NewSpacer()))
 
 	return content, func(view tray.ReviewView) {
@@ -51,7 +51,7 @@ func buildReview(window fyne.Window, model *tray.Review) (fyne.CanvasObject, fun
 		undo.SetText(view.Undo)
 		save.SetText(cmp.Or(view.Save, "Save downloads…"))
 		apply.SetText(cmp.Or(view.Apply, "Apply changes"))
-		for button, useful := range map[*widget.Button]bool{
+		for button, useful := range map[*pushButton]bool{
 			reload: true, update: true, undo: true, discard: view.CanDiscard, save: view.Save != "", apply: view.Apply != "",
 		} {
 			enable(button, useful && !view.Busy)
@@ -68,7 +68,7 @@ func buildReview(window fyne.Window, model *tray.Review) (fyne.CanvasObject, fun
 func firstLines(lines []string) string {
 	const most = 3
 	if len(lines) > most {
-		lines = append(slices.Clone(lines[:most]), "There are more warnings, which the command “belljar review” lists.")
+		lines = append(slices.Clone(lines[:most]), "There are more warnings than fit here.")
 	}
 	return strings.Join(lines, "\n")
 }

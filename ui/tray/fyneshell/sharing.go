@@ -17,7 +17,7 @@ import (
 	"belljar/ui/tray"
 )
 
-const sharingAdvice = "The sandbox gets a copy, without password and key files such as .env and .ssh. " +
+const sharingAdvice = "The sandbox gets a copy, without files that are known to hold passwords or keys. " +
 	"Your own folder changes only when you review and apply."
 
 func (s *shell) SetupWindow(model *tray.Setup) tray.Window[tray.SetupView] {
@@ -31,17 +31,18 @@ func (s *shell) SetupWindow(model *tray.Setup) tray.Window[tray.SetupView] {
 
 func (s *shell) buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasObject, func(tray.SetupView)) {
 	var options []tray.ProfileOption
-	profiles := &widget.RadioGroup{Required: true}
-	folder, readOnly := &widget.Entry{PlaceHolder: "No folder"}, &widget.Check{Text: "Read only: the sandbox cannot change its copy"}
+	systems, profiles := newDropDown(), &widget.RadioGroup{Required: true}
+	folder, readOnly := newTextBox("No folder", 1), newTickBox("Read only: the sandbox cannot change its copy", nil)
 	fill := func() {
-		form := tray.SetupForm{Folder: folder.Text, ReadOnly: readOnly.Checked}
+		form := tray.SetupForm{System: systems.SelectedIndex(), Folder: folder.Text, ReadOnly: readOnly.Checked}
 		if i := slices.Index(profiles.Options, profiles.Selected); i >= 0 {
 			form.Profile = options[i].Name
 		}
 		model.Fill(form)
 	}
 	profiles.OnChanged, folder.OnChanged, readOnly.OnChanged = func(string) { fill() }, func(string) { fill() }, func(bool) { fill() }
-	choose := widget.NewButton("Choose…", func() {
+	systems.OnChanged, folder.OnSubmitted = profiles.OnChanged, func(string) { model.Confirm() }
+	choose := newButton("Choose…", func() {
 		showPicker(s.app, "Choose the folder to share", func(path string) {
 			if path != "" {
 				folder.SetText(path)
@@ -49,14 +50,15 @@ func (s *shell) buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasOb
 		})
 	})
 	scroll := container.NewVScroll(profiles)
-	reach := container.NewVBox(heading("What may it reach?"), scroll)
+	kind := container.NewCenter(&widget.Label{Text: "Which system?", TextStyle: fyne.TextStyle{Bold: true}})
+	reach := container.NewVBox(container.NewBorder(nil, nil, kind, nil, container.NewPadded(systems)), heading("What may it reach?"), scroll)
 	warning, failure := newWarning(""), paragraph("")
-	confirm := &widget.Button{Importance: widget.HighImportance, OnTapped: model.Confirm}
+	confirm := mainButton("", model.Confirm)
 	content := container.NewVBox(reach,
 		tight(heading("Which folder may it work on?"), paragraph(sharingAdvice)),
 		container.NewPadded(container.NewBorder(nil, nil, nil, choose, folder)), readOnly,
 		warning.Container, failure, layout.NewSpacer(),
-		buttonRow(layout.NewSpacer(), widget.NewButton("Cancel", window.Close), confirm))
+		buttonRow(layout.NewSpacer(), newButton("Cancel", window.Close), confirm))
 
 	return content, func(view tray.SetupView) {
 		if confirm.Text == "" { // The form is the person's from here on.
@@ -67,6 +69,9 @@ func (s *shell) buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasOb
 					profiles.Selected = option.Label
 				}
 			}
+			if systems.Options = view.Systems; len(view.Systems) > 0 {
+				systems.Selected = view.Systems[view.Form.System]
+			}
 			profiles.Refresh()
 			scroll.SetMinSize(fyne.NewSize(0, min(profiles.MinSize().Height, 190)))
 			confirm.SetText(view.Confirm)
@@ -75,16 +80,7 @@ func (s *shell) buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasOb
 		failure.Importance = widget.DangerImportance
 		say(failure, view.Failure)
 		enable(confirm, view.CanConfirm)
-		relayOut(content)
-		content.Refresh()
-		growToFit(window)
-	}
-}
-
-func growToFit(window fyne.Window) {
-	now := window.Canvas().Size()
-	if need := window.Content().MinSize().Height + 8; need > now.Height {
-		window.Resize(fyne.NewSize(now.Width, need))
+		fitHeight(window, content)
 	}
 }
 
@@ -93,7 +89,7 @@ func (s *shell) ProgressWindow(cancel func()) tray.Window[tray.Progress] {
 		title, step := heading(""), &widget.Label{Truncation: fyne.TextTruncateEllipsis}
 		known, unknown := widget.NewProgressBar(), widget.NewProgressBarInfinite()
 		content := container.NewVBox(tight(title, step), container.NewPadded(container.NewStack(known, unknown)),
-			layout.NewSpacer(), buttonRow(layout.NewSpacer(), widget.NewButton("Cancel", window.Close)))
+			layout.NewSpacer(), buttonRow(layout.NewSpacer(), newButton("Cancel", window.Close)))
 		return content, func(progress tray.Progress) {
 			title.SetText(progress.Title)
 			step.SetText(progress.Step)
@@ -118,6 +114,7 @@ func (s *shell) PickFolder(title string) (path string, picked bool) {
 func showPicker(app fyne.App, title string, answer func(path string)) {
 	size := fyne.NewSize(760, 520)
 	window := app.NewWindow(title + " – Belljar")
+	onEscape(window, window.Close)
 	var once sync.Once
 	window.SetOnClosed(func() { once.Do(func() { answer("") }) })
 	picker := dialog.NewFolderOpen(func(folder fyne.ListableURI, _ error) {

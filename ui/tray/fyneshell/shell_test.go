@@ -71,6 +71,9 @@ func TestOnlyTheConfirmButtonSaysYes(t *testing.T) {
 func tap(t *testing.T, window fyne.Window, label string) {
 	t.Helper()
 	for _, object := range test.LaidOutObjects(window.Content()) {
+		if button, ok := object.(*pushButton); ok {
+			object = &button.Button
+		}
 		if button, ok := object.(*widget.Button); ok && button.Text == label {
 			test.Tap(button)
 			return

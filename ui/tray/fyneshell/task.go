@@ -20,10 +20,10 @@ func (s *shell) TaskWindow(model *tray.NewTask) tray.Window[tray.TaskView] {
 }
 
 func buildTask(window fyne.Window, model *tray.NewTask) (fyne.CanvasObject, func(tray.TaskView)) {
-	prompt := &widget.Entry{MultiLine: true, Wrapping: fyne.TextWrapWord, PlaceHolder: "Find the opening hours of the city library"}
-	prompt.SetMinRowsVisible(4)
-	places, vendors := &widget.Select{}, &widget.Select{}
-	key, name, address := widget.NewPasswordEntry(), widget.NewEntry(), widget.NewEntry()
+	prompt := newTextBox("Find the opening hours of the city library", 4)
+	places, vendors := newDropDown(), newDropDown()
+	key, name, address := newTextBox("", 1), newTextBox("", 1), newTextBox("", 1)
+	key.Password = true
 	fill := func(string) {
 		model.Fill(tray.TaskForm{
 			Place: places.SelectedIndex(), Vendor: vendors.SelectedIndex(), Prompt: prompt.Text, Key: key.Text, Model: name.Text, BaseURL: address.Text,
@@ -32,20 +32,20 @@ func buildTask(window fyne.Window, model *tray.NewTask) (fyne.CanvasObject, func
 	prompt.OnChanged, places.OnChanged, key.OnChanged, name.OnChanged, address.OnChanged = fill, fill, fill, fill, fill
 	vendors.OnChanged = func(string) {
 		// One vendor's key must not go to another.
-		for _, entry := range []*widget.Entry{key, name, address} {
+		for _, entry := range []*textBox{key, name, address} {
 			entry.SetText("")
 		}
 		fill("")
 	}
-	remove := widget.NewButton("Remove key", model.RemoveKey)
+	remove := newButton("Remove key", model.RemoveKey)
 	notice, warning, failure := smallPrint(""), newWarning(""), paragraph("")
 	failure.Importance = widget.DangerImportance
-	start := &widget.Button{Text: "Start", Importance: widget.HighImportance, OnTapped: model.Start}
+	start := mainButton("Start", model.Start)
 	fields := container.New(layout.NewFormLayout(),
-		widget.NewLabel("In"), places, widget.NewLabel("Vendor"), vendors, widget.NewLabel("Your key"), container.NewBorder(nil, nil, nil, remove, key),
-		widget.NewLabel("Model"), name, widget.NewLabel("Base URL"), address)
+		widget.NewLabel("In"), places, widget.NewLabel("AI company"), vendors, widget.NewLabel("Your key"), container.NewBorder(nil, nil, nil, remove, key),
+		widget.NewLabel("Model"), name, widget.NewLabel("Its address"), address)
 	below := container.NewVBox(container.NewPadded(fields), notice, warning.Container, failure,
-		buttonRow(layout.NewSpacer(), widget.NewButton("Cancel", window.Close), start))
+		buttonRow(layout.NewSpacer(), newButton("Cancel", window.Close), start))
 	content := container.NewBorder(heading("What should the agent do?"), below, nil, nil, container.NewPadded(prompt))
 
 	return content, func(view tray.TaskView) {
@@ -58,12 +58,11 @@ func buildTask(window fyne.Window, model *tray.NewTask) (fyne.CanvasObject, func
 			key.PlaceHolder = "Stored; paste another to replace it"
 		}
 		notice.SetText("Your key, the task and the sandbox's screen go to " + cmp.Or(strings.TrimSpace(view.Form.BaseURL), view.Key.BaseURL) +
-			", and the vendor bills you. The key never enters the sandbox.")
+			", and that company bills you. The key never enters the sandbox.")
 		warning.say(view.Warning)
 		say(failure, view.Failure)
 		enable(start, view.CanStart)
 		relayOut(content, below)
-		content.Refresh()
-		growToFit(window)
+		fitHeight(window, content)
 	}
 }

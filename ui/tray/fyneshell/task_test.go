@@ -3,7 +3,6 @@ package fyneshell
 import (
 	"testing"
 
-	"fyne.io/fyne/v2/widget"
 	"github.com/stretchr/testify/require"
 
 	"belljar/app/client"
@@ -18,11 +17,11 @@ func TestTheTaskWindowSaysWhereTheKeyGoes(t *testing.T) {
 	w := newShell(t).TaskWindow(nil)
 	window := drawn(t, "task", w, view)
 	require.Contains(t, textOf(window), "go to https://models.test")
-	buttons := all[*widget.Button](window)
+	buttons := all[*pushButton](window)
 	require.True(t, buttons[len(buttons)-1].Disabled())
 
 	view.Key.Stored, view.CanStart, view.Warning, view.Failure = true, true, "It can reach any public site.", markup
 	drawn(t, "task-failed", w, view)
-	require.Len(t, all[*widget.Button](window), len(buttons)+1, "a stored key can be removed")
+	require.Len(t, all[*pushButton](window), len(buttons)+1, "a stored key can be removed")
 	require.Contains(t, textOf(window), markup)
 }

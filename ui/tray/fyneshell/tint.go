@@ -8,6 +8,8 @@ import (
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
+
+	"belljar/assets/palette"
 )
 
 // Tints are see-through, so that each suits a light and a dark theme, and the
@@ -18,6 +20,7 @@ var (
 	greenTint = color.NRGBA{0x2e, 0xb8, 0x5c, 0x38}
 	redTint   = color.NRGBA{0xf4, 0x43, 0x36, 0x34}
 	blueTint  = color.NRGBA{0x29, 0x6f, 0xf6, 0x20}
+	markTint  = palette.Accent.Faded(0x38).Dark
 )
 
 func tinted(tint color.Color, content fyne.CanvasObject) *fyne.Container {

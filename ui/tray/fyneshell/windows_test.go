@@ -2,6 +2,7 @@ package fyneshell
 
 import (
 	"fmt"
+	"image/color"
 	"image/png"
 	"os"
 	"path/filepath"
@@ -22,8 +23,18 @@ const markup = "<b>x</b> **y** [z](http://z.test)"
 
 func newShell(t *testing.T) *shell {
 	app := test.NewTempApp(t)
-	app.Settings().SetTheme(legible{theme.DefaultTheme()})
+	app.Settings().SetTheme(look{legible{theme.DefaultTheme()}})
 	return &shell{app: app}
+}
+
+// look is light, unless FYNE_THEME says dark.
+type look struct{ fyne.Theme }
+
+func (l look) Color(name fyne.ThemeColorName, _ fyne.ThemeVariant) color.Color {
+	if os.Getenv("FYNE_THEME") == "dark" {
+		return l.Theme.Color(name, theme.VariantDark)
+	}
+	return l.Theme.Color(name, theme.VariantLight)
 }
 
 // drawn draws the views in turn, and keeps a picture if BELLJAR_TEST_SHOTS names a folder.
@@ -36,6 +47,10 @@ func drawn[V any](t *testing.T, name string, w tray.Window[V], views ...V) fyne.
 		file, err := os.Create(filepath.Join(dir, "window-"+name+".png"))
 		require.NoError(t, err)
 		defer file.Close()
+		if screen := window.Canvas().(test.WindowlessCanvas); os.Getenv("FYNE_SCALE") == "2" {
+			screen.SetScale(2)
+			defer screen.SetScale(1)
+		}
 		require.NoError(t, png.Encode(file, window.Canvas().Capture()))
 	}
 	return window
@@ -68,15 +83,15 @@ func TestARequestKeepsItsTickAndOffersOnlyNoUntilItIsSteady(t *testing.T) {
 	w := newShell(t).ApprovalsWindow(nil)
 	window := drawn(t, "request", w, tray.ApprovalsView{Requests: []tray.Request{site}})
 	require.Nil(t, window.Canvas().Focused(), "a key that was meant for another window must not answer")
-	test.Tap(all[*widget.Check](window)[0])
+	test.Tap(all[*tickBox](window)[0])
 
 	site.Lines = append(site.Lines, "cdn.example.com, port 80 (web, not encrypted)")
 	drawn(t, "requests", w, tray.ApprovalsView{Requests: []tray.Request{site, secret}, Outcome: tray.Notice{Text: "The sandbox may now reach a.test:443."}})
-	require.True(t, all[*widget.Check](window)[0].Checked)
+	require.True(t, all[*tickBox](window)[0].Checked)
 	require.Contains(t, textOf(window), "cdn.example.com, port 80")
 	require.Contains(t, textOf(window), markup)
 	var usable []string
-	for _, button := range all[*widget.Button](window) {
+	for _, button := range all[*pushButton](window) {
 		if !button.Disabled() {
 			usable = append(usable, button.Text)
 		}

@@ -1,0 +1,53 @@
+package tray
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// rewordings turn the daemon's advice for a terminal into that for a window.
+var rewordings = []struct {
+	pattern *regexp.Regexp
+	words   string
+}{
+	{regexp.MustCompile("`belljar resume [^`]*`"), "“Resume”"},
+	{regexp.MustCompile("`belljar ls`( or GET /v1/sandboxes)?"), "Belljar's window"},
+	{regexp.MustCompile("`belljar (doctor|setup)`"), "“Get started”"},
+	{regexp.MustCompile("`belljar (up|serve)`( or `belljar serve`)?"), "“Start Belljar”"},
+	{regexp.MustCompile(`The cause is in logs/belljar\.log in Belljar's home folder\.`), "“Report a problem” saves the details."},
+	{regexp.MustCompile(`\b([Tt])he daemon\b`), "${1}he background service"},
+}
+
+// plainly joins the daemon's sentences into a paragraph for somebody who has no terminal.
+func plainly(sentences ...string) string {
+	text := oneLine(strings.Join(sentences, " "))
+	for _, r := range rewordings {
+		text = r.pattern.ReplaceAllString(text, r.words)
+	}
+	return clip(text)
+}
+
+// sentence gives a few words a capital.
+func sentence(words string) string {
+	first, n := utf8.DecodeRuneInString(words)
+	if n == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + words[n:]
+}
+
+// some names the first few.
+func some(names []string) string {
+	const most = 8
+	shown := slices.Clone(names[:min(most, len(names))])
+	for i, name := range shown {
+		shown[i] = visible(name)
+	}
+	if more := len(names) - most; more > 0 {
+		return strings.Join(shown, ", ") + " and " + count(more, "other", "others")
+	}
+	return strings.Join(shown, ", ")
+}
