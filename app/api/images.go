@@ -3,16 +3,14 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
-	"path/filepath"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"belljar/app/client"
-	"belljar/app/fault"
 	"belljar/app/image"
-	"belljar/app/layers"
 	"belljar/app/macimage"
 	"belljar/app/pull"
 	"belljar/hypervisor"
@@ -20,10 +18,7 @@ import (
 
 func (s *Server) registerImages() {
 	tags := []string{"Images"}
-	register(s, anyToken, huma.Operation{
-		OperationID: "list-images", Method: http.MethodGet, Path: "/v1/images", Tags: tags,
-		Summary: "List the images in the store",
-	}, s.listImages)
+	s.registerImageStore(tags)
 	making := func(verb, summary string) huma.Operation {
 		responses := copyResponses[client.Image](s)
 		responses["200"].Description = "The image. A stream has progress events, then done or error."
@@ -35,27 +30,9 @@ func (s *Server) registerImages() {
 	}
 	register(s, ownerOnly, making("pull", "Download an image and make it ready"), imageRoute(s, s.pullImage))
 	register(s, ownerOnly, making("import", "Make an image from a file of this computer"), imageRoute(s, s.importImage))
+	register(s, ownerOnly, making("export", "Write an image to a file of this computer"), imageRoute(s, s.exportImage))
+	register(s, ownerOnly, making("push", "Send an image to a registry"), imageRoute(s, s.pushImage))
 	register(s, ownerOnly, making("build", "Build a recipe's layers, or bring an image up to date"), imageRoute(s, s.buildImage))
-}
-
-func (s *Server) listImages(ctx context.Context, _ *struct{}) (*body[client.ImageList], error) {
-	images, err := s.Images.List()
-	list := client.ImageList{Images: []client.Image{}}
-	for _, img := range images {
-		list.Images = append(list.Images, s.describeImage(ctx, img))
-	}
-	return &body[client.ImageList]{list}, err
-}
-
-func (s *Server) describeImage(ctx context.Context, img *image.Image) client.Image {
-	shown := client.Image{Name: img.Name, Digest: img.Digest, OS: img.OS}
-	if img.Mac != nil {
-		shown.OSVersion = img.Mac.OSVersion
-	}
-	if img.Mac != nil && callerOf(ctx).Owner {
-		shown.Source, shown.Outdated = img.Mac.Source, s.MacImages.Outdated(img)
-	}
-	return shown
 }
 
 type imageInput[R any] struct {
@@ -72,31 +49,41 @@ func imageRoute[R any](s *Server, work func(context.Context, R, macimage.Watcher
 			if err != nil {
 				return nil, err
 			}
-			return s.describeImage(ctx, img), nil
+			return s.describeImage(image.Entry{Image: img}), nil
 		}), nil
 	}
 }
 
 func (s *Server) pullImage(ctx context.Context, req client.PullRequest, w macimage.Watcher) (*image.Image, error) {
+	if !macimage.Claims(req) {
+		if img, err := s.Puller.Pull(ctx, req, w.Progress); !errors.Is(err, pull.ErrMacOS) {
+			return img, err
+		}
+	}
 	return s.MacImages.Pull(ctx, req, w)
 }
 
 func (s *Server) importImage(ctx context.Context, req client.ImportRequest, w macimage.Watcher) (*image.Image, error) {
-	switch req.Path = strings.TrimSpace(req.Path); {
-	case !filepath.IsAbs(req.Path):
-		return nil, fault.New(fault.Invalid, "The path %.200q is not absolute.", req.Path).WithHint("Give the file's whole path.")
+	var err error
+	switch req.Path, err = wholePath(req.Path); {
+	case err != nil:
+		return nil, err
 	case client.IsRestoreImage(req.Path) || image.CleanName(req.Name) == client.ImageMacOS:
 		return s.MacImages.Import(ctx, req, w)
 	}
-	return s.Images.Import(ctx, req.Name, req.Path, w.Progress)
+	return pull.Import(ctx, s.Images, s.config(), req.Name, req.Path, w.Progress)
 }
 
 func (s *Server) buildImage(ctx context.Context, req client.BuildRequest, w macimage.Watcher) (*image.Image, error) {
-	if layers.Builds(req) {
+	if s.Layers.Builds(req) {
 		return s.Layers.Build(ctx, req, w.Progress)
 	}
 	name := cmp.Or(image.CleanName(req.Name), string(hypervisor.Linux))
-	img, err := s.Images.Ensure(ctx, name, w.Progress)
+	build := s.Images.Ensure
+	if req.Force {
+		build = s.Images.Rebuild
+	}
+	img, err := build(ctx, name, w.Progress)
 	if err != nil || img.Mac == nil {
 		return img, err
 	}

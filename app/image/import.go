@@ -17,6 +17,7 @@ import (
 	"belljar/app/client"
 	"belljar/app/fault"
 	"belljar/app/home"
+	"belljar/assets/recipes"
 	"belljar/hypervisor"
 	"belljar/hypervisor/disk"
 )
@@ -59,7 +60,7 @@ func (s *Store) Imported(name string) *Image {
 func CleanName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
 func checkOwnName(name string) error {
-	builtIn := append(Names(), string(hypervisor.Windows), string(hypervisor.MacOS))
+	builtIn := append(recipes.Names(), string(hypervisor.Windows), string(hypervisor.MacOS))
 	if importName.MatchString(name) && !slices.Contains(builtIn, name) {
 		return nil
 	}

@@ -33,16 +33,6 @@ func (i *Image) LayerDisks() (paths []string) {
 	return paths
 }
 
-// layerFiles names the files that layers have added to the image.
-func (i *Image) layerFiles() (names []string) {
-	for name := range i.Sizes {
-		if layerFile.MatchString(name) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 // LinkUnder puts the image's files into the folder of one that adds the layers which key stands for.
 func (i *Image) LinkUnder(dir, key string) error {
 	if err := i.LinkInto(dir); err != nil {
@@ -58,13 +48,21 @@ func (i *Image) LinkUnder(dir, key string) error {
 // CheckNewName reports whether an image of the user's can have a name.
 func CheckNewName(name string) error { return checkOwnName(name) }
 
-// IsLayered reports whether name is a built-in image that is layers over another.
-func IsLayered(name string) bool { return slices.Contains(recipes.LayeredNames(), name) }
+// IsLayered reports whether name means a built-in image that is layers over another.
+// Such an image has its name as its Recipe, and gives way to one of the user's.
+func (s *Store) IsLayered(name string) bool {
+	return slices.Contains(recipes.LayeredNames(), name) && s.Imported(name) == nil
+}
 
-// findLayered returns what a built-in name led to when it was last built.
+// BuiltIn is Names, without those that the user has given to another image.
+func (s *Store) BuiltIn() []string {
+	return slices.DeleteFunc(Names(), func(name string) bool { return s.Imported(name) != nil })
+}
+
+// findLayered returns what was last built for a built-in name.
 func (s *Store) findLayered(name string) (*Image, error) {
 	images, err := s.List()
-	if i := slices.IndexFunc(images, func(img *Image) bool { return img.Is(name) }); i >= 0 {
+	if i := slices.IndexFunc(images, func(img *Image) bool { return img.Recipe == name }); i >= 0 {
 		return images[i], nil
 	}
 	return nil, err

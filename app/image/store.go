@@ -5,6 +5,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -91,7 +92,11 @@ func (i *Image) Bytes() (total int64) {
 
 // Store is a folder of images.
 type Store struct {
+	// after makes recipes' images up to that time count as not built.
+	after     time.Time
 	dir, arch string
+	// Installer may be nil.
+	Installer Installer
 	// BuildLayered returns a built-in image that is layers over another, building it if need be.
 	BuildLayered func(ctx context.Context, name string, progress func(client.Progress)) (*Image, error)
 }
@@ -113,49 +118,35 @@ func (s *Store) Get(digest string) (*Image, error) {
 	if !digestPattern.MatchString(digest) {
 		return nil, fault.New(fault.Invalid, "%q is not an image digest.", digest)
 	}
+	img, err := s.open(digest)
+	switch {
+	case img.Version > formatVersion:
+		return nil, fault.New(fault.Unsupported, "The image %s was made by a newer Belljar.", digest).WithHint("Update Belljar.")
+	case err != nil && img.Name == "":
+		return nil, fault.New(fault.Unavailable, "The image %s is missing or damaged.", digest).
+			WithHint("Restore it to the image store, or make a new sandbox.").WithCause(err)
+	case err != nil:
+		return nil, fault.New(fault.Unavailable, "The image %s (%s) is damaged: %v.", img.Title(), digest, err).
+			WithHint("Pull, import or build it again.")
+	}
+	return img, nil
+}
+
+// open returns as much of an image as can be read, and what is wrong with it.
+func (s *Store) open(digest string) (*Image, error) {
 	img := &Image{dir: s.folder(digest)}
 	data, err := os.ReadFile(filepath.Join(img.dir, manifestFile))
 	if err == nil {
 		err = json.Unmarshal(data, img)
 	}
-	if err == nil && img.Version > formatVersion {
-		return nil, fault.New(fault.Unsupported, "The image %s was made by a newer Belljar.", digest).WithHint("Update Belljar.")
+	if img.Digest = digest; err != nil || img.Version > formatVersion {
+		return img, errors.New("its manifest cannot be read")
 	}
-	if err == nil {
-		err = img.check()
-	}
-	if err != nil {
-		return nil, fault.New(fault.Unavailable, "The image %s is missing or damaged.", digest).
-			WithHint("Restore it to the image store, or make a new sandbox.").WithCause(err)
-	}
-	return img, nil
+	return img, img.check()
 }
 
 func (s *Store) folder(digest string) string {
 	return filepath.Join(s.dir, strings.Replace(digest, ":", "-", 1))
-}
-
-func (i *Image) check() error {
-	names := []string{rootFile, kernelFile, modulesFile, elfFile}
-	if i.IsImported() {
-		names = []string{diskFile}
-	} else if i.Mac != nil {
-		names = bundleFiles
-	}
-	for _, name := range slices.Concat(names, i.layerFiles()) {
-		size, listed := i.Sizes[name]
-		if !listed && name == elfFile {
-			continue
-		}
-		info, err := os.Stat(filepath.Join(i.dir, name))
-		if err != nil {
-			return err
-		}
-		if info.Size() != size {
-			return errors.New(name + " has the wrong size")
-		}
-	}
-	return nil
 }
 
 // List returns the images that are whole, newest first.
@@ -183,12 +174,12 @@ func (s *Store) Find(name string) (*Image, error) {
 	if name == string(hypervisor.MacOS) {
 		return nil, errNoMac
 	}
-	if IsLayered(name) {
+	if s.IsLayered(name) {
 		return s.findLayered(name)
 	}
 	recipe, err := loadRecipe(name)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(s.Damaged(name), err)
 	}
 	return s.madeFrom(name, recipe)
 }
@@ -197,7 +188,7 @@ func (s *Store) madeFrom(name string, recipe *recipes.Recipe) (*Image, error) {
 	images, err := s.List()
 	hash := recipe.Hash()
 	for _, img := range images {
-		if img.Name == name && img.Recipe == hash && img.Arch == s.arch {
+		if img.Name == name && img.Recipe == hash && img.Arch == s.arch && (s.after.IsZero() || img.Created.After(s.after)) {
 			return img, nil
 		}
 	}
@@ -223,7 +214,7 @@ func loadRecipe(name string) (*recipes.Recipe, error) {
 // Ensure returns the named image, building it first if need be. Only a build
 // reports progress.
 func (s *Store) Ensure(ctx context.Context, name string, progress func(client.Progress)) (*Image, error) {
-	if IsLayered(name) {
+	if s.IsLayered(name) {
 		return s.ensureLayered(ctx, name, progress)
 	}
 	if img, err := s.Find(name); img != nil || err != nil {
@@ -232,6 +223,9 @@ func (s *Store) Ensure(ctx context.Context, name string, progress func(client.Pr
 	recipe, err := loadRecipe(name)
 	if err != nil {
 		return nil, err
+	}
+	if img, err := s.importBundled(ctx, name, recipe, progress); img != nil || err != nil {
+		return img, err
 	}
 	return s.EnsureRecipe(ctx, name, recipe, progress)
 }

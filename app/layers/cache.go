@@ -41,7 +41,7 @@ func (c cache) find(how, key string) *image.Image {
 }
 
 // remember also forgets the images that are gone.
-func (c cache) remember(img *image.Image, layers []planned) error {
+func (c cache) remember(img *image.Image, key string, layers []planned) error {
 	if err := os.MkdirAll(c.dir(), 0o700); err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (c cache) remember(img *image.Image, layers []planned) error {
 	write := func(how, key string) error {
 		return home.WriteJSON(filepath.Join(c.dir(), key+how), cacheEntry{cacheVersion, img.Digest})
 	}
-	err := write(whole, layers[len(layers)-1].key)
+	err := write(whole, key)
 	for _, layer := range layers {
 		err = errors.Join(err, write(part, layer.key))
 	}

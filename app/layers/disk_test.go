@@ -106,6 +106,8 @@ func FuzzVet(f *testing.F) {
 		if vet(bytes.NewReader(sent), &vetted, config) != nil {
 			return
 		}
+		// The converter may refuse it, but must not panic.
+		_ = writeDisk(filepath.Join(t.TempDir(), "disk"), config, func(w io.Writer) error { _, err := w.Write(sent); return err })
 		seen := map[string]bool{}
 		for _, h := range headersOf(t, vetted.Bytes()) {
 			require.False(t, seen[h.Name] || strings.Contains("/"+h.Name+"/", "/../") || h.Name[0] == '/', h.Name)

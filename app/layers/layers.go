@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 
 	"belljar/app/builder"
@@ -18,9 +17,7 @@ import (
 	"belljar/app/fault"
 	"belljar/app/image"
 	"belljar/app/machine"
-	"belljar/app/rules"
 	"belljar/app/settings"
-	"belljar/assets/recipes"
 	"belljar/hypervisor"
 )
 
@@ -56,6 +53,9 @@ type Order struct {
 	Runtime string
 	// Force uses nothing that is cached.
 	Force bool
+
+	// builtIn is in place of Name, for one of Belljar's own recipes.
+	builtIn string
 }
 
 // Unnamed is what the store calls layers over an image, if they have no name of their own.
@@ -112,11 +112,14 @@ func (m *Maker) Make(ctx context.Context, order Order, progress func(client.Prog
 
 func (j *job) last() planned { return j.layers[len(j.layers)-1] }
 
+// key stands for the result. A built-in image is never one that the user has named.
+func (j *job) key() string { return j.last().key + j.builtIn }
+
 func (j *job) cached() *image.Image {
 	if j.Force {
 		return nil
 	}
-	return j.cache.find(whole, j.last().key)
+	return j.cache.find(whole, j.key())
 }
 
 func (j *job) plan(ctx context.Context) error {
@@ -154,12 +157,15 @@ var ErrNotLinux = fault.New(fault.Unsupported, "Layers can only be added to a Li
 
 // store adds the image. Nothing is kept unless every layer is built.
 func (j *job) store(ctx context.Context) (*image.Image, error) {
-	about := image.Image{Name: cmp.Or(j.Name, Unnamed(j.Base.Name)), OS: j.Base.OS, Arch: j.Base.Arch, Headless: j.Base.Headless, Config: j.Base.Config}
+	about := image.Image{
+		Name: cmp.Or(j.Name, j.builtIn, Unnamed(j.Base.Name)), Recipe: j.builtIn,
+		OS: j.Base.OS, Arch: j.Base.Arch, Headless: j.Base.Headless, Config: j.Base.Config,
+	}
 	if about.Config.Env = j.last().env; j.Name != "" {
 		about.Tags = []string{j.Name}
 	}
 	img, err := j.images.Add(ctx, about, func(dir string) error {
-		if err := j.Base.LinkUnder(dir, j.last().key); err != nil {
+		if err := j.Base.LinkUnder(dir, j.key()); err != nil {
 			return err
 		}
 		reused, err := j.reuse(dir)
@@ -174,7 +180,7 @@ func (j *job) store(ctx context.Context) (*image.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return img, image.StoreFault(j.cache.remember(img, j.layers))
+	return img, image.StoreFault(j.cache.remember(img, j.key(), j.layers))
 }
 
 // reuse links the disks of as many of the first layers as some image has, and counts those layers.
@@ -234,39 +240,4 @@ func (j *job) buildFrom(ctx context.Context, dir string, reused int) error {
 		}
 	}
 	return nil
-}
-
-// Builds reports whether a request is one for Build.
-func Builds(req client.BuildRequest) bool {
-	return req.Layers != nil || req.Image != "" || req.Network != nil || image.IsLayered(image.CleanName(req.Name))
-}
-
-// Build carries out a recipe, or for a request with no layers, the built-in one of that name.
-func (m *Maker) Build(ctx context.Context, req client.BuildRequest, progress func(client.Progress)) (*image.Image, error) {
-	req.Name = image.CleanName(req.Name)
-	own, _ := parse(req.Name+".toml", string(recipes.Layered(req.Name)))
-	if req.Layers == nil && req.Image == "" {
-		req.Image, req.Layers = own.Image, own.Layers
-	}
-	if len(req.Layers) == 0 {
-		return nil, fault.New(fault.Invalid, "A recipe needs layers.").WithHint("Add some, or give only the name of a built-in image.")
-	}
-	req.Image = cmp.Or(req.Image, string(hypervisor.Linux))
-	if req.Name != "" && (req.Image != own.Image || !reflect.DeepEqual(req.Layers, own.Layers)) {
-		if err := image.CheckNewName(req.Name); err != nil {
-			return nil, err
-		}
-	}
-	if _, err := Check(req.Layers, m.builders.Config()); err != nil {
-		return nil, err
-	}
-	set, err := rules.Compile(*cmp.Or(req.Network, new(client.Network)))
-	if err != nil {
-		return nil, err
-	}
-	base, err := m.obtain(ctx, req.Image, progress)
-	if err != nil {
-		return nil, err
-	}
-	return m.Make(ctx, Order{Base: base, Layers: req.Layers, Network: set.Network(), Name: req.Name, Force: req.Force}, progress)
 }

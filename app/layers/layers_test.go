@@ -106,8 +106,10 @@ func TestBadLayersAreRefusedBeforeABuilderStarts(t *testing.T) {
 		assert.Contains(t, fault.From(err).Detail, want)
 		assert.NotContains(t, fault.From(err).Detail, dir)
 	}
-	_, err := m.Build(t.Context(), client.BuildRequest{Name: "Office", Layers: []client.Layer{{Run: "a"}}}, nil)
-	assert.ErrorContains(t, err, "cannot be named")
+	for name, want := range map[string]string{"Linux": "cannot be named", "a b": "cannot be named", "Dev": "its own base"} {
+		_, err := m.Build(t.Context(), client.BuildRequest{Name: name, Image: "dev", Layers: []client.Layer{{Run: "a"}}}, nil)
+		assert.ErrorContains(t, err, want)
+	}
 }
 
 func TestACopyLeavesKeysOutAndNoticesAChange(t *testing.T) {
@@ -144,6 +146,24 @@ func TestANameFollowsItsRecipe(t *testing.T) {
 	require.NoError(t, os.Remove(first.Root()))
 	_, built = build("1")
 	assert.True(t, built, "a damaged image came from the cache")
+}
+
+func TestABuiltInNameGivesWayToTheUsersImage(t *testing.T) {
+	m, base := newMaker(t, t.TempDir())
+	layers := []client.Layer{{Env: map[string]string{"A": "1"}}}
+	builtIn, err := m.Make(t.Context(), Order{Base: base, Layers: layers, builtIn: "dev"}, nil)
+	require.NoError(t, err)
+	_, err = m.images.Prune(t.Context(), false)
+	require.NoError(t, err)
+	found, _ := m.images.Find("dev")
+	assert.Equal(t, builtIn, found)
+	assert.Contains(t, m.images.BuiltIn(), "dev")
+
+	own, err := m.Make(t.Context(), Order{Base: builtIn, Layers: layers, Name: "dev"}, nil)
+	require.NoError(t, err)
+	found, _ = m.images.Ensure(t.Context(), "dev", nil)
+	assert.Equal(t, own, found)
+	assert.NotContains(t, m.images.BuiltIn(), "dev", "agents may use what is built in")
 }
 
 func TestOnlyAVariablesOwnNameIsExpanded(t *testing.T) {

@@ -64,7 +64,7 @@ func (j *job) build(ctx context.Context, vm *builder.Builder, layer planned, dis
 	if blocked := vm.Blocked(); err != nil && ctx.Err() == nil {
 		return s.failure(err, blocked)
 	}
-	return err
+	return context.Cause(ctx)
 }
 
 func (j *job) title(layer planned) string {

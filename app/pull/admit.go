@@ -68,7 +68,7 @@ func (p *Puller) Allow(ctx context.Context, caller *tokens.Caller, names ...stri
 // for one, the default, a whole system that the owner set up, or one in image.offered.
 func (p *Puller) Offers(name string) bool {
 	config := p.Config()
-	builtIn := slices.Concat(image.Names(), slices.Collect(maps.Keys(settings.ImageFor)), []string{""})
+	builtIn := slices.Concat(p.Images.BuiltIn(), slices.Collect(maps.Keys(settings.ImageFor)), []string{""})
 	for _, own := range builtIn {
 		if resolved, _ := Resolve(config, own); resolved == name {
 			return true

@@ -15,6 +15,37 @@ import (
 
 // addedFields are those of a record that the first format lacked.
 const addedFields = `"taken_over": true,
+  "launch": {
+    "command": "serve",
+    "cwd": "/app",
+    "root": true,
+    "services": {
+      "web": 80
+    },
+    "wait_for": [
+      {
+        "service": "web"
+      }
+    ],
+    "sidecars": [
+      {
+        "name": "db",
+        "image": "redis:7",
+        "digest": "sha256:4e"
+      }
+    ],
+    "owner": true
+  },
+  "recipe": {
+    "layers": [
+      {
+        "run": "true"
+      }
+    ],
+    "network": {
+      "default": "deny"
+    }
+  },
   "from": "base",
   "from_checkpoint": "cp_aaaaaaaaaaaaaaaa",
   "notice": "It is so.",

@@ -50,10 +50,10 @@ func overlay(c *agent.Call, asked string, executable bool) (done wire.Overlaid, 
 	var like unix.Stat_t
 	if done.Before, err = hashRegular(target, asked, &like); errors.Is(err, fs.ErrNotExist) {
 		err = unix.Fstat(fd, &like)
-		if like.Mode = 0o644; like.Gid == uint32(account.GID) {
+		if int(like.Gid) == account.GID && like.Mode&unix.S_IWGRP != 0 {
 			like.Uid = uint32(account.UID) // The user's home itself is root's.
 		}
-		if executable {
+		if like.Mode = 0o644; executable {
 			like.Mode = 0o755
 		}
 	}
