@@ -30,7 +30,7 @@ func (a *app) pullCommand() *cobra.Command {
 	var username string
 	cmd := &cobra.Command{
 		Use:   "pull REFERENCE",
-		Short: "Set up macOS: from Apple (the reference macos), or from a Tart or Lume image in a registry",
+		Short: "Get an image from a registry; or set up macOS, from Apple (the reference macos) or from a Tart or Lume image",
 		Args:  cobra.ExactArgs(1),
 		RunE: withDaemon(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			req.Reference = args[0]
@@ -44,9 +44,13 @@ func (a *app) pullCommand() *cobra.Command {
 		}),
 		ValidArgsFunction: firstOnly(cobra.FixedCompletions([]string{client.ImageMacOS}, cobra.ShellCompDirectiveNoFileComp)),
 	}
-	cmd.Flags().StringVar(&req.Name, "name", "", "its `NAME` in the store (default macos)")
-	cmd.Flags().StringVar(&username, "username", "", "sign in to the registry as `USER`, with the password from standard input")
-	return acceptFlag(cmd, &req.Accept)
+	cmd.Flags().StringVar(&req.Name, "name", "", "a `NAME` for it in the store (for macOS, by default macos)")
+	return acceptFlag(usernameFlag(cmd, &username), &req.Accept)
+}
+
+func usernameFlag(cmd *cobra.Command, username *string) *cobra.Command {
+	cmd.Flags().StringVar(username, "username", "", "sign in to the registry as `USER`, with the password from standard input")
+	return cmd
 }
 
 // credentials include this process's variables, which a running daemon cannot see.
@@ -105,6 +109,9 @@ func (a *app) setUpImage(ctx context.Context, accepted bool, call imageCall) err
 	}
 	if m.clear(); err != nil {
 		return err
+	}
+	if img.OSVersion == "" {
+		return a.result(img, "The image %s (%s) is ready. Start it with `belljar up --image %[1]s`.", img.Name, shortDigest(img.Digest))
 	}
 	return a.result(img, "The image %s (macOS %s, %s) is ready. Start it with `belljar up --image %[1]s`.", img.Name, img.OSVersion, shortDigest(img.Digest))
 }

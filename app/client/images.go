@@ -18,17 +18,30 @@ type Credentials struct {
 
 // PullRequest asks for an image to be downloaded and made ready.
 type PullRequest struct {
-	Reference   string       `json:"reference" doc:"macos for Apple's restore image, or a Tart or Lume image in a registry."`
-	Name        string       `json:"name,omitempty" doc:"Its name in the store. For macOS the default is macos."`
+	Reference   string       `json:"reference" doc:"An image in a registry: a container's, one that Belljar pushed, or one of Tart or Lume. macos is Apple's restore image."`
+	Name        string       `json:"name,omitempty" doc:"One more name for it in the store. For macOS the default is macos."`
 	Credentials *Credentials `json:"credentials,omitempty" doc:"By default those of the daemon's environment, or Docker's."`
 	Accept      bool         `json:"accept,omitempty" doc:"The user has accepted the notice that consent_needed gave."`
 }
 
 // ImportRequest asks for an image to be made from a file of this computer.
 type ImportRequest struct {
-	Name   string `json:"name"`
-	Path   string `json:"path" doc:"The absolute path of a macOS restore image (.ipsw) or a Windows disk (.vhdx)."`
+	Name   string `json:"name" required:"false" doc:"A Linux image keeps its own by default."`
+	Path   string `json:"path" doc:"The absolute path of an exported image, a tar of docker save, a macOS restore image (.ipsw) or a Windows disk (.vhdx)."`
 	Accept bool   `json:"accept,omitempty" doc:"The user has accepted the notice that consent_needed gave."`
+}
+
+// ExportRequest asks for a Linux image to be written to a new file of the daemon's computer.
+type ExportRequest struct {
+	Name string `json:"name"`
+	Path string `json:"path" doc:"Absolute."`
+}
+
+// PushRequest asks for a Linux image to be sent to a registry.
+type PushRequest struct {
+	Name        string       `json:"name"`
+	Reference   string       `json:"reference" doc:"registry/name:tag"`
+	Credentials *Credentials `json:"credentials,omitempty" doc:"By default those of the daemon's environment, or Docker's."`
 }
 
 // BuildRequest asks for an image to be brought up to date.
@@ -68,6 +81,21 @@ func (c *Client) ImportImage(ctx context.Context, req ImportRequest, progress fu
 // BuildImage brings an image up to date, unless it is.
 func (c *Client) BuildImage(ctx context.Context, req BuildRequest, progress func(Progress)) (*Image, error) {
 	return followCopy[Image](ctx, c, request{path: "/v1/images/build", body: req}, progress)
+}
+
+// ExportImage writes an image to one compressed file, which ImportImage reads.
+func (c *Client) ExportImage(ctx context.Context, req ExportRequest, progress func(Progress)) (*Image, error) {
+	return followCopy[Image](ctx, c, request{path: "/v1/images/export", body: req}, progress)
+}
+
+// PushImage sends an image to a registry. The answer's Source is its reference there, by digest.
+func (c *Client) PushImage(ctx context.Context, req PushRequest, progress func(Progress)) (*Image, error) {
+	return followCopy[Image](ctx, c, request{path: "/v1/images/push", body: req}, progress)
+}
+
+// VerifyImages is Images, after every image has been read through.
+func (c *Client) VerifyImages(ctx context.Context) (*ImageList, error) {
+	return fetch[ImageList](ctx, c, request{method: http.MethodPost, path: "/v1/images/verify"})
 }
 
 // PrunedImages is what PruneImages removed.

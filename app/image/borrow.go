@@ -4,10 +4,26 @@ import (
 	"context"
 
 	"belljar/app/client"
+	"belljar/assets/recipes"
 	"belljar/hypervisor"
 )
 
-// Kernel returns the image whose kernel and modules a pulled image boots with.
+// Kernel returns the image whose kernel and modules a pulled image boots with. That
+// is the desktop image, unless a builder would first have to make it.
 func (s *Store) Kernel(ctx context.Context, progress func(client.Progress)) (*Image, error) {
-	return s.Ensure(ctx, string(hypervisor.Linux), progress)
+	name := string(hypervisor.Linux)
+	if img, err := s.Find(name); img != nil || err != nil {
+		return img, err
+	}
+	if s.Installer == nil || hasMmdebstrap() {
+		return s.Ensure(ctx, name, progress)
+	}
+	recipe, err := recipes.Load(name)
+	if err != nil {
+		return nil, err
+	}
+	if img, err := s.importBundled(ctx, name, recipe, progress); img != nil || err != nil {
+		return img, err
+	}
+	return s.Installer.Base(ctx, recipe, progress)
 }

@@ -23,7 +23,7 @@ func (s *Store) build(ctx context.Context, name string, recipe *recipes.Recipe, 
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	err := bootstrap(ctx, recipe, s.arch, progress, func(tree io.Reader) error { return convert(tree, dir) })
+	err := s.install(ctx, recipe, progress, func(tree io.Reader) error { return convert(tree, dir) })
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +38,5 @@ func (s *Store) build(ctx context.Context, name string, recipe *recipes.Recipe, 
 	if err := img.seal(ctx); err != nil {
 		return nil, err
 	}
-	if err := os.Rename(dir, s.folder(img.Digest)); err != nil {
-		return nil, err
-	}
-	return s.Get(img.Digest)
+	return s.enter(ctx, img)
 }

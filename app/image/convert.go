@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// bootDir is where a recipe leaves the kernel and its modules.
-const bootDir = "boot/belljar/"
+// BootDir is where a recipe leaves the kernel and its modules.
+const BootDir = "boot/belljar/"
 
 // maxRootBytes is as far as a root disk's tables reach.
 const maxRootBytes = 1 << 40
@@ -72,7 +72,7 @@ func split(in *tar.Reader, out *tar.Writer, boot *bootFiles) error {
 		if err != nil {
 			return err
 		}
-		if name, ok := strings.CutPrefix(path.Clean(h.Name), bootDir); ok && boot != nil {
+		if name, ok := strings.CutPrefix(path.Clean(h.Name), BootDir); ok && boot != nil {
 			if err := boot.add(name, h, in); err != nil {
 				return err
 			}
@@ -127,7 +127,7 @@ func (b *bootFiles) add(name string, h *tar.Header, content io.Reader) error {
 
 func (b *bootFiles) save(dir string) error {
 	if b.kernel == nil || b.archive == nil {
-		return errors.New("the recipe left no kernel or no modules in /" + bootDir)
+		return errors.New("the recipe left no kernel or no modules in /" + BootDir)
 	}
 	if err := b.archive.Close(); err != nil {
 		return err

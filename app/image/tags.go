@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"belljar/app/home"
+	"belljar/assets/recipes"
 )
 
 // IsReference reports whether a name is that of an image in a registry. A plain word never is.
@@ -37,8 +38,13 @@ func (s *Store) editing(ctx context.Context, edit func() error) error {
 // enter moves a sealed image into place, unless it is there and whole, and gives it its tags.
 func (s *Store) enter(ctx context.Context, img *Image) (*Image, error) {
 	err := s.editing(ctx, func() error {
-		if _, err := s.Get(img.Digest); err == nil {
-			return nil
+		if existing, err := s.Get(img.Digest); err == nil {
+			if !slices.Contains(recipes.Names(), img.Name) || existing.Name == img.Name {
+				return nil
+			}
+			own := *img // Only under a recipe's name is it found as that recipe's.
+			own.dir, own.Tags = existing.dir, existing.Tags
+			return own.writeManifest()
 		}
 		folder := s.folder(img.Digest)
 		return errors.Join(home.RemoveAll(folder), home.Patiently(func() error { return os.Rename(img.dir, folder) }))

@@ -87,16 +87,9 @@ func (s *Store) pinned() map[string]string {
 	return users
 }
 
-// seize keeps an image from being held until release is called. It fails for one that is held.
-func (s *Store) seize(digest string) (release func(), ok bool) {
-	path := s.useLock(digest)
-	_ = os.MkdirAll(filepath.Dir(path), 0o700) // If it fails, so does the lock.
-	lock := flock.New(path)
-	if ok, _ = lock.TryLock(); !ok {
-		return nil, false
-	}
-	return func() {
-		_ = os.Remove(path)
-		_ = lock.Close()
-	}, true
+func (s *Store) isHeld(digest string) bool {
+	lock := flock.New(s.useLock(digest), flock.SetFlag(os.O_RDONLY))
+	defer func() { _ = lock.Close() }()
+	mine, err := lock.TryLock()
+	return err == nil && !mine
 }

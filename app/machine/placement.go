@@ -88,7 +88,11 @@ func (l *Launcher) GuestOf(imageName string) (hypervisor.OS, error) {
 	if image.IsReference(imageName) {
 		return hypervisor.Linux, nil
 	}
-	return hypervisor.Linux, image.CheckName(imageName)
+	err := image.CheckName(imageName)
+	if err != nil {
+		err = cmp.Or(l.opts.Images.Damaged(imageName), err)
+	}
+	return hypervisor.Linux, err
 }
 
 // explainAuto says, for each of Belljar's own images, which runtime Auto picks.

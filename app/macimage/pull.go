@@ -3,6 +3,7 @@ package macimage
 import (
 	"context"
 	"fmt"
+	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -19,6 +20,13 @@ import (
 var oldName = regexp.MustCompile(`(?:^|/)macos-(monterey|ventura|sonoma)(?:-|$)`)
 
 var oldVersions = map[string]string{"monterey": "12", "ventura": "13", "sonoma": "14"}
+
+// Claims reports whether a request is for macOS by its words alone.
+func Claims(req client.PullRequest) bool {
+	reference := image.CleanName(req.Reference)
+	repository, _, _ := strings.Cut(path.Base(reference), ":")
+	return reference == client.ImageMacOS || image.CleanName(req.Name) == client.ImageMacOS || strings.HasPrefix(repository, "macos-")
+}
 
 // Pull makes an image from Apple's newest restore image, or from a Tart or Lume image.
 func (m *Maker) Pull(ctx context.Context, req client.PullRequest, w Watcher) (*image.Image, error) {

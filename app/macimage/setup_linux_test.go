@@ -151,7 +151,7 @@ func TestAPulledDiskIsMountedOnlyAfterTheWarning(t *testing.T) {
 		_, err := s.owner.PullImage(t.Context(), req, nil)
 		s.fails(err, client.CodeConsentNeeded, "this Mac's kernel")
 		require.Empty(t, s.mounts())
-		require.Len(t, s.registry.Requests(), 3, "only its manifest and configuration are read")
+		require.Len(t, s.registry.Requests(), 5, "only its manifest, first to see what it is, and its configuration are read")
 
 		req.Accept = true
 		img, err := s.owner.PullImage(t.Context(), req, nil)

@@ -26,8 +26,8 @@ import (
 const (
 	parallelLayers = 3
 	progressGap    = 100 * time.Millisecond
-	// downloadedPercent is how much of a pull the download is.
-	downloadedPercent = 70
+	// How far a pull is once it has the layers, and once it has a kernel.
+	downloadedPercent, kernelPercent = 70, 85
 )
 
 // Remote is an image in a registry, for this computer's processor. Close it.

@@ -3,9 +3,11 @@
 package pull
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"belljar/app/approvals"
@@ -13,13 +15,15 @@ import (
 	"belljar/app/fault"
 	"belljar/app/gate"
 	"belljar/app/image"
+	"belljar/app/macimage/vmpull"
 	"belljar/app/registry"
 	"belljar/app/settings"
+	"belljar/assets/recipes"
 )
 
-// ErrNotLinux is the error for what a registry holds that is no Linux image. It may be one of macOS.
-var ErrNotLinux = fault.New(fault.Unsupported, "That is not the image of a Linux container, or one that Belljar pushed.").
-	WithHint("The owner gets a macOS image with `belljar image pull`.")
+// ErrMacOS is the error for an image of Tart or Lume, which has a set-up of its own.
+var ErrMacOS = fault.New(fault.Unsupported, "That is a macOS image, which must be set up first.").
+	WithHint("On a Mac, the owner does so with `belljar image pull`.")
 
 // Puller gets images.
 type Puller struct {
@@ -48,47 +52,66 @@ func (p *Puller) Obtain(ctx context.Context, name string, credentials *client.Cr
 	if img := p.Images.Imported(name); img != nil {
 		return img, nil
 	}
-	return p.Pull(ctx, name, credentials, progress)
+	return p.Pull(ctx, client.PullRequest{Reference: name, Credentials: credentials}, progress)
 }
 
-// Pull makes a reference lead to what its registry has now. progress may be nil.
-func (p *Puller) Pull(ctx context.Context, reference string, credentials *client.Credentials, progress func(client.Progress)) (*image.Image, error) {
-	if progress == nil {
-		progress = func(client.Progress) {}
+// Pull makes a reference, and the request's name if it has one, lead to what the
+// registry has now. progress may be nil.
+func (p *Puller) Pull(ctx context.Context, req client.PullRequest, progress func(client.Progress)) (*image.Image, error) {
+	progress = scaled(progress, 0, 100)
+	var builtIn string
+	var tags []string
+	if name := image.CleanName(req.Name); slices.Contains(recipes.Names(), name) {
+		builtIn = name
+	} else if name != "" {
+		if err := image.CheckNewName(name); err != nil {
+			return nil, err
+		}
+		tags = append(tags, name)
 	}
-	r, err := p.Open(ctx, reference, credentials)
+	r, err := p.Open(ctx, req.Reference, req.Credentials)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	if !r.isContainer() {
-		return nil, ErrNotLinux
-	}
-	stored := func() bool { _, err := p.Images.Get(r.Digest); return err == nil }
-	if err := r.downloadUnless(ctx, progress, stored); err != nil {
-		return nil, err
-	}
-	if !stored() {
-		err = r.convert(ctx, progress)
-	}
+	img, err := r.bring(ctx, builtIn, progress)
 	if err == nil || fault.Is(err, fault.Invalid) {
 		r.Discard()
 	}
 	if err != nil {
 		return nil, err
 	}
-	return p.Images.Tag(ctx, r.Digest, r.Name)
+	return p.Images.Tag(ctx, img.Digest, append(tags, r.Name)...)
 }
 
-func (r *Remote) convert(ctx context.Context, progress func(client.Progress)) error {
-	kernel, err := r.store.Kernel(ctx, func(p client.Progress) {
-		progress(client.Progress{Step: p.Step, Percent: downloadedPercent + p.Percent/10})
-	})
-	if err != nil {
-		return err
+// bring stores the image, unless the store has it or another caller brings it meanwhile.
+func (r *Remote) bring(ctx context.Context, builtIn string, progress func(client.Progress)) (img *image.Image, err error) {
+	switch {
+	case r.isPushed():
+	case vmpull.Reads(&r.manifest.Manifest):
+		return nil, ErrMacOS
+	case !r.isContainer():
+		return nil, fault.New(fault.Unsupported, "%s is not the image of a Linux container, or one that Belljar pushed.", r.Name)
+	case builtIn != "":
+		return nil, errNotBuiltIn(builtIn)
 	}
-	progress(client.Progress{Step: "Unpacking " + r.Name, Percent: downloadedPercent + 10})
-	about := image.Image{Name: r.Name, Digest: r.Digest, Source: registry.Short(r.ref.Context().Digest(r.Digest)), Config: r.Config}
-	_, err = r.store.AddTree(ctx, about, kernel, func(tree io.Writer) error { return r.Flatten(ctx, tree) })
-	return err
+	stored := func() bool {
+		img = cmp.Or(r.store.Imported(r.Digest), r.store.Imported(r.source()))
+		return img != nil && (builtIn == "" || img.Name == builtIn)
+	}
+	if err := r.downloadUnless(ctx, progress, stored); err != nil || stored() {
+		return img, err
+	}
+	if r.isPushed() {
+		return r.unpackPushed(ctx, builtIn, progress)
+	}
+	kernel, err := r.store.Kernel(ctx, scaled(progress, downloadedPercent, kernelPercent))
+	if err != nil {
+		return nil, err
+	}
+	progress(client.Progress{Step: "Unpacking " + r.Name, Percent: kernelPercent})
+	about := image.Image{Name: r.Name, Digest: r.Digest, Source: r.source(), Config: r.Config}
+	return r.store.AddTree(ctx, about, kernel, func(tree io.Writer) error { return r.Flatten(ctx, tree) })
 }
+
+func (r *Remote) source() string { return registry.Short(r.ref.Context().Digest(r.Digest)) }

@@ -120,7 +120,7 @@ func TestAnImageWithItsOwnUserStartsWarm(t *testing.T) {
 	home := it.Dir("home/app")
 	home.Uid, home.Gid = 999, 998
 	reference := it.Put(registry, "v1", v1.Config{User: "app", Cmd: []string{"sh"}}, it.Layer(t, append(it.HostPrograms(t, "sh", "id", "cat"),
-		it.File("etc/passwd", "root:x:0:0::/root:/bin/sh\napp:x:999:998::/home/app:/bin/sh"), home, it.File("home/app/own", "its own home"),
+		it.File("etc/passwd", "root:x:0:0::/root:/bin/sh\napp:x:999:998::/home/app:/bin/sh"), home, it.File("home/app/own", "its own home\n"),
 		it.Symlink("etc/resolv.conf", "../run/nowhere/resolv.conf"))...))
 	first := create(t, r, client.CreateRequest{Image: reference})
 	require.NoError(t, r.AwaitTemplates(1))

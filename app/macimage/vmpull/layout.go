@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -149,8 +150,15 @@ func formatOf(m *v1.Manifest) (format, error) {
 			return format{}, unknownLayer(kind)
 		}
 	}
-	return format{}, fault.New(fault.Unsupported, "This is not a macOS image of Tart or Lume.").
-		WithHint("Name one that `tart push` or `lume push` made.")
+	return format{}, errForeign
+}
+
+var errForeign = fault.New(fault.Unsupported, "This is not a macOS image of Tart or Lume.").WithHint("Name one that `tart push` or `lume push` made.")
+
+// Reads reports whether a manifest is of Tart or Lume, in any version.
+func Reads(m *v1.Manifest) bool {
+	_, err := formatOf(m)
+	return !errors.Is(err, errForeign)
 }
 
 func unknownLayer(kind string) error {
