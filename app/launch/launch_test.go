@@ -163,9 +163,9 @@ func TestWaiting(t *testing.T) {
 	_, err = run(t, fmt.Sprintf(web, 60), wire.Process{Left: true}, 0, 200)
 	require.NoError(t, err, "a daemon has left its parent")
 	_, err = run(t, fmt.Sprintf(web, 1), wire.Process{Running: true, Stdout: []byte("warming up\n")}, 404)
-	require.EqualError(t, err, "The service web was not ready after 1 seconds: GET /up answers 404. Its output ends:\nwarming up")
+	require.EqualError(t, err, "The service web was not ready after 1 seconds: GET /up answers 404.\nIts output ends:\nwarming up")
 	_, err = run(t, fmt.Sprintf(web, 3600), wire.Process{Exit: wire.Exit{Code: 3}, Left: true, Stdout: []byte("a\r\nb"), Stderr: []byte("\x1b[2Jboom")}, 0)
-	require.EqualError(t, err, "The command exited with status 3 before the services were ready. Its output ends:\na\nb\n [2Jboom")
+	require.EqualError(t, err, "The command exited with status 3 before the services were ready.\nIts output ends:\na\nb\n [2Jboom")
 	_, err = run(t, fmt.Sprintf(web, 3600), wire.Process{}, 0)
 	require.ErrorContains(t, err, "exited with status 0")
 }

@@ -140,5 +140,5 @@ func quote(p wire.Process) string {
 	if text == "" {
 		return ""
 	}
-	return " Its output ends:\n" + text
+	return "\nIts output ends:\n" + text
 }

@@ -168,7 +168,7 @@ func (s *Sandbox) watch(r *run) {
 }
 
 func (s *Sandbox) failed(failure *fault.Error) {
-	s.log.Warn("stopped", "code", failure.Code, "reason", failure.Error())
+	s.log.Warn("stopped", "code", failure.Code, "reason", headline(failure.Detail), "cause", failure.Cause)
 	s.stopped(inWords(failure), failure)
 }
 

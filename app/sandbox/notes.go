@@ -43,5 +43,5 @@ func byAgent(ctx context.Context) bool {
 }
 
 func (s *Sandbox) noteLife(actor, summary, reason string) {
-	s.Note(client.TimelineEvent{Kind: client.KindLifecycle, Actor: actor, Summary: summary, Reason: reason})
+	s.Note(client.TimelineEvent{Kind: client.KindLifecycle, Actor: actor, Summary: summary, Reason: headline(reason)})
 }

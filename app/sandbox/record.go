@@ -31,7 +31,6 @@ type record struct {
 	Agents bool              `json:"agents"`
 	Labels map[string]string `json:"labels,omitempty"`
 	Env    map[string]string `json:"env,omitempty"`
-	Launch launch.Plan       `json:"launch,omitzero"`
 	// RetryKey and Request are digests of the Idempotency-Key and of the body.
 	RetryKey string `json:"retry_key,omitempty"`
 	Request  string `json:"request,omitempty"`
@@ -62,6 +61,7 @@ type record struct {
 	// TakenOver is set while the owner drives and agents are shut out.
 	TakenOver bool `json:"taken_over,omitempty"`
 
+	Launch launch.Plan `json:"launch,omitzero"`
 	// Recipe is built over Image, and ImageDigest is then that of the result.
 	Recipe *recipe `json:"recipe,omitempty"`
 

@@ -122,7 +122,7 @@ func reopen(t *testing.T, files map[string]string) *Manager {
 func TestTheStoredFormatAndTheAPIsForm(t *testing.T) {
 	s := reopen(t, map[string]string{storedID + "/sandbox.json": stored}).sandboxes[storedID]
 	for field, value := range reflect.ValueOf(s.rec).Fields() {
-		if value.IsZero() && !strings.Contains(addedFields, strings.TrimSuffix(field.Tag.Get("json"), ",omitempty")) {
+		if value.IsZero() && !strings.Contains(addedFields, strings.Split(field.Tag.Get("json"), ",")[0]) {
 			t.Errorf("%s is not pinned by this test", field.Name)
 		}
 	}
@@ -136,7 +136,7 @@ func TestTheStoredFormatAndTheAPIsForm(t *testing.T) {
 		`"hardware_isolated":true,"os":"linux","image":"linux","image_digest":"sha256:3d","phase":"stopped","suspended":false,` +
 		`"stop_reason":"It fell over.","failed":true,"persistent":true,"created_at":"2026-01-02T03:04:05Z",` +
 		`"expires_at":"2999-01-01T00:00:00Z","on_expire":"delete","idle_s":600,"cpus":2,"memory_mb":2048,"disk_gb":20,` +
-		`"screen":{"width":1280,"height":800},"labels":{"team":"a"},"capabilities":[],"agents":true,` +
+		`"screen":{"width":1280,"height":800},"labels":{"team":"a"},"services":{},"capabilities":[],"agents":true,` +
 		`"profile":"work","network":{"default":"ask","allow":["a.test"]},"secrets":["api"],"folders":[{"path":"/taxes","read_only":true}],` +
 		`"record":true,"taken_over":true,"refused":["b.test:443"],"held":true,"warnings":[],"saved":false}`
 	if got, _ := json.Marshal(s.View()); string(got) != view {

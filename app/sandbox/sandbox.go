@@ -183,4 +183,16 @@ func (s *Sandbox) announce(kind string) {
 }
 
 // inWords is a failure as a stop reason.
-func inWords(f *fault.Error) string { return strings.TrimSpace(f.Detail + " " + f.Hint) }
+func inWords(f *fault.Error) string {
+	if headline(f.Detail) != f.Detail {
+		return f.Detail + "\n" + f.Hint
+	}
+	return strings.TrimSpace(f.Detail + " " + f.Hint)
+}
+
+// headline leaves out the output of a command that a reason quotes, which neither
+// the log nor the timeline may hold.
+func headline(reason string) string {
+	first, _, _ := strings.Cut(reason, "\n")
+	return first
+}

@@ -23,6 +23,8 @@ import (
 const partingTime = 500 * time.Millisecond
 
 func (l *link) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	conn, _ := r.Context().Value(connKey{}).(net.Conn)
+	_ = conn.SetWriteDeadline(time.Time{}) // An earlier request may have been ended.
 	v, err := l.admit(r)
 	if err != nil {
 		refuse(w, v, err)
@@ -32,14 +34,13 @@ func (l *link) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		l.lead(w, r, v)
 		return
 	}
-	// The client's own going is left out, as it needs no deadline.
 	allowed, leave := l.access()
 	defer leave()
 	if allowed.Err() != nil {
 		refuse(w, v, context.Cause(allowed))
 		return
 	}
-	conn, _ := r.Context().Value(connKey{}).(net.Conn)
+	// A client that reads nothing must not hold on.
 	defer context.AfterFunc(allowed, func() { _ = conn.SetDeadline(time.Now().Add(partingTime)) })()
 	ctx, cancel := sandbox.Within(r.Context(), allowed)
 	defer cancel()

@@ -116,6 +116,7 @@ type memory struct {
 	Env       map[string]string
 	Frozen    bool
 	Clipboard string
+	Started   []wire.Exec
 }
 
 type vm struct {
@@ -203,6 +204,8 @@ func (m *vm) server() *agent.Server {
 	})
 	agent.Stream(s, wire.OpScreen, draw)
 	agent.Stream(s, wire.OpExec, m.exec)
+	m.handleLaunch(s)
+	s.HandleConnect(agent.DialLocal) // Its localhost is the test's.
 	return s
 }
 

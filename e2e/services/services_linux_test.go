@@ -7,7 +7,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -243,7 +242,8 @@ func (w *world) failure(t *testing.T) {
 
 	said := w.cli(t, "up", "broken", "--image", w.app, "--memory-mb", "512", "--wait-for", "80,1h", "--command-root",
 		"--command", "while read l; do case $l in Uid*) echo $l; esac; done </proc/self/status; echo no config >&2; exit 3")
-	require.Contains(t, said, fmt.Sprint("The command exited with status 3 before the services were ready. Its output ends:\n", "  Uid: 0 0 0 0\n  no config"))
+	require.Contains(t, said, "The command exited with status 3 before the services were ready.\n  Its output ends:\n  Uid: 0 0 0 0\n  no config\n")
+	require.NotContains(t, w.Log(), "no config")
 	_, err = w.Owner.Get(t.Context(), "broken")
 	require.True(t, client.IsCode(err, client.CodeNotFound), err)
 }

@@ -10,10 +10,8 @@ import (
 	"time"
 )
 
-const passBytes = 256 << 10
-
 // passBuffers spare an idle connection a large buffer of its own.
-var passBuffers = sync.Pool{New: func() any { return new([passBytes]byte) }}
+var passBuffers = sync.Pool{New: func() any { return new([MaxChunk]byte) }}
 
 // windowBuffers take all that the other side can have sent, in one read.
 var windowBuffers = sync.Pool{New: func() any { return new([MuxWindowSize]byte) }}
@@ -93,23 +91,24 @@ func deliverOnce(to net.Conn, from *Tunnel, buffer []byte) (int64, error) {
 }
 
 // pass copies with a small buffer, and with a large one while that keeps filling.
-func pass(to io.Writer, from io.Reader) error {
-	small := make([]byte, 4096)
-	var large *[passBytes]byte
+// It reads to just behind a frame's header, so that each frame is one write.
+func pass(to *Tunnel, from io.Reader) error {
+	small := make([]byte, HeaderSize+4096)
+	var large *[MaxChunk]byte
 	for buf := small; ; {
-		n, err := from.Read(buf)
+		n, err := from.Read(buf[HeaderSize:])
 		if n > 0 {
-			if _, err := to.Write(buf[:n]); err != nil {
+			if err := to.writeInPlace(buf[:HeaderSize+n]); err != nil {
 				return err
 			}
 		}
-		switch busy := n >= len(small); {
+		switch busy := HeaderSize+n >= len(small); {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err
 		case busy && large == nil:
-			large, _ = passBuffers.Get().(*[passBytes]byte)
+			large, _ = passBuffers.Get().(*[MaxChunk]byte)
 			buf = large[:]
 		case !busy && large != nil:
 			passBuffers.Put(large)

@@ -152,6 +152,23 @@ func (t *Tunnel) Write(p []byte) (n int, err error) {
 	return n, nil
 }
 
+// writeInPlace is Write for one frame, whose data follows room for its header.
+func (t *Tunnel) writeInPlace(frame []byte) error {
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	switch {
+	case t.sentEnd || t.closed.Load():
+		return net.ErrClosed
+	case t.torn:
+		return errReset
+	}
+	appendHeader(frame[:0], FrameData, len(frame)-HeaderSize)
+	_, err := t.stream.Write(frame)
+	t.torn = err != nil
+	t.Traffic()
+	return t.explain(err)
+}
+
 // send needs t.writing.
 func (t *Tunnel) send(kind FrameKind, payload []byte) error {
 	if t.torn {

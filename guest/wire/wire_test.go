@@ -98,13 +98,13 @@ func TestEndlessRubbishIsAProtocolError(t *testing.T) {
 // The daemon must go on speaking to the agents of earlier versions.
 func TestMessagesKeepTheirForm(t *testing.T) {
 	for want, value := range map[string]any{
-		`{"secret":"AQ==","width":2,"height":3}`: Boot{[]byte{1}, 2, 3},
+		`{"secret":"AQ==","width":2,"height":3}`: Boot{Secret: []byte{1}, Width: 2, Height: 3},
 		`{"unix_nano":1,"env":null}`:             Configure{UnixNano: 1},
 		`{"kind":"key","x":1,"y":2,"button":"left","down":true,"keysym":3,"exact":true,"text":"t","ms":4}`:                Input{InputKey, 1, 2, Left, true, 3, true, "t", 4},
 		`{"id":1,"title":"t","x":2,"y":3,"width":4,"height":5,"focused":true}`:                                            Window{1, "t", 2, 3, 4, 5, true},
 		`{"id":1,"action":"move","x":2,"y":3,"width":4,"height":5}`:                                                       WindowChange{1, WindowMove, 2, 3, 4, 5},
 		`{"command":"c","argv":["a"],"cwd":"d","env":{"k":"v"},"stdin":"AQ==","timeout_ms":1,"root":true,"max_output":2}`: Exec{Command: "c", Argv: []string{"a"}, Cwd: "d", Env: map[string]string{"k": "v"}, Stdin: []byte{1}, TimeoutMS: 1, Root: true, MaxOutput: 2},
-		`{"running":true,"exit":{"code":1,"timed_out":true,"truncated":true},"stdout":"AQ==","stderr":"Ag=="}`:            Process{true, Exit{1, true, true}, []byte{1}, []byte{2}},
+		`{"running":true,"exit":{"code":1,"timed_out":true,"truncated":true},"stdout":"AQ==","stderr":"Ag=="}`:            Process{true, Exit{1, true, true}, []byte{1}, []byte{2}, false},
 		`{"path":"p","offset":1,"length":2}`:                                                                              Read{"p", 1, 2},
 		`{"path":"p","entries":[{"name":"n","type":"file","size":1,"mode":2,"unix_nano":3}],"truncated":true}`:            Listing{"p", []FileInfo{{"n", "file", 1, 2, 3}}, true},
 	} {
