@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 
+	"belljar/app/fault"
 	"belljar/app/screen"
 )
 
@@ -14,11 +15,13 @@ func (s *Sandbox) Preview(ctx context.Context, width int) ([]byte, error) {
 		s.m.mu.Unlock()
 		return nil, err
 	}
-	mirror := s.run.screen
+	mirror, headless := s.run.screen, s.run.machine.Headless()
 	ctx, cancel := Within(ctx, s.run.usable)
 	s.m.mu.Unlock()
 	defer cancel()
-
+	if headless {
+		return nil, fault.New(fault.Unsupported, "This sandbox has no desktop.")
+	}
 	full, _ := mirror.Size()
 	shot, err := mirror.Screenshot(ctx, screen.Options{Format: screen.JPEG, Scale: min(1, float64(width)/float64(full))})
 	if ctx.Err() != nil {

@@ -44,7 +44,6 @@ func TestPreviewsAreNoUseAndLeaveNoTrace(t *testing.T) {
 	require.Equal(s, 120, size.Width)
 	require.Equal(s, before, s.timeline("box"))
 	s.await("it to expire while it is looked at", func() bool {
-		return client.IsCode(errorOf(s.owner.Preview(s.ctx, "box", 120)), client.CodeNotReady)
+		return client.IsCode(errorOf(s.owner.Preview(s.ctx, "box", 120)), client.CodeNotReady) && s.get("box").Suspended
 	})
-	require.True(s, s.get("box").Suspended)
 }

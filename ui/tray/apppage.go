@@ -26,10 +26,10 @@ func loadApps(ctx context.Context, _ *client.Client) (func(*sheet), error) {
 				return app.Title + " is disconnected. Restart it, so that it notices.", err
 			}
 			s.add(Card{
-				Key: app.Name, Title: app.Title, Status: "Connected", Text: "Its sandboxes get the profile " + oneLine(cmp.Or(app.Profile, client.ProfileAsk)) + ".",
+				Key: app.Name, Title: app.Title, Status: "Connected", Text: "Its sandboxes get the profile " + quote(cmp.Or(app.Profile, client.ProfileAsk)) + ".",
 				Buttons: []Control{s.button(app.Name, "Disconnect…", disconnect)},
 			})
 		}
-		s.ifEmpty("No app is connected", "Belljar can connect "+some(others)+".")
+		s.ifEmpty("No app is connected", "Apps that can be connected: "+some(others)+".")
 	}, err
 }

@@ -13,7 +13,7 @@ func loadGeneral() func(*sheet) {
 	starts := login.Enabled()
 	return func(s *sheet) {
 		s.add(Card{
-			Key: "login", Title: "Starting", Text: "Belljar then waits near the clock, and starts no sandbox by itself.", On: starts,
+			Key: "login", Title: "When you log in", Text: "Belljar can be waiting near the clock. It starts no sandbox by itself.", On: starts,
 			Switch: s.button("", "Start Belljar when I log in", func(context.Context) (string, error) {
 				if err := login.Set(!starts); err != nil {
 					return "", fmt.Errorf("That could not be changed: %w.", err)

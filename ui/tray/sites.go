@@ -25,7 +25,7 @@ func newSiteFields(n client.Network) siteFields {
 	}
 	return siteFields{
 		before: n,
-		allow:  &Field{Kind: LinesField, Label: "Allowed sites", Example: "One on each line, such as example.com\n*.example.com covers all that ends so", Text: strings.Join(n.Allow, "\n")},
+		allow:  &Field{Kind: LinesField, Label: "Allowed sites", Example: "One on each line, such as example.com\n*.example.com covers www.example.com and the like", Text: strings.Join(n.Allow, "\n")},
 		deny:   &Field{Kind: LinesField, Label: "Blocked sites", Example: "These are blocked even if allowed above", Text: strings.Join(n.Deny, "\n")},
 		other:  &Field{Kind: OneOfField, Label: "Other sites", Options: otherSitesWords, Picked: []string{otherSitesWords[chosen]}},
 	}

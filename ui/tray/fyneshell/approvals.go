@@ -13,8 +13,8 @@ import (
 	"belljar/ui/tray"
 )
 
-const approvalsAdvice = "Allow only what the task needs. A “No” lasts until you take it back, under the sandbox's “More”. " +
-	"“Always allow”, where it is offered, changes the sandbox's profile for later sandboxes too."
+const approvalsAdvice = "Allow only what the task needs. “Always allow” holds for later sandboxes too. " +
+	"You can take a “No” back in Belljar's window, under the sandbox's “More”."
 
 func (s *shell) ApprovalsWindow(model *tray.Approvals) tray.Window[tray.ApprovalsView] {
 	return &pane[tray.ApprovalsView]{

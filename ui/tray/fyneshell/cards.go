@@ -142,7 +142,7 @@ func newThumbnail() *thumbnail {
 		veil:    &canvas.Rectangle{FillColor: color.NRGBA{0x10, 0x16, 0x1c, 0xb0}},
 		word:    &canvas.Text{Color: color.White, TextSize: theme.TextSize(), Alignment: fyne.TextAlignCenter},
 	}
-	back := &canvas.Rectangle{FillColor: color.NRGBA{0x30, 0x3a, 0x44, 0xff}}
+	back := &canvas.Rectangle{FillColor: color.NRGBA{0x3a, 0x46, 0x52, 0xff}}
 	t.picture.Hidden, t.veil.Hidden = true, true
 	t.box = container.New(layout.NewCustomPaddedLayout(theme.InnerPadding(), theme.Padding(), theme.InnerPadding(), 0),
 		container.NewGridWrap(thumbnailSize, container.NewStack(back, t.picture, t.veil, t.word)))
@@ -154,6 +154,6 @@ func (t *thumbnail) show(screen *tray.Thumbnail) {
 		return
 	}
 	t.shown = *screen
-	t.picture.Image, t.picture.Hidden, t.word.Text, t.veil.Hidden = screen.Picture, screen.Picture == nil, screen.Word, screen.Word == ""
+	t.picture.Image, t.picture.Hidden, t.word.Text, t.veil.Hidden = screen.Picture, screen.Picture == nil, screen.Word, screen.Word == "" || screen.Picture == nil
 	t.box.Refresh()
 }

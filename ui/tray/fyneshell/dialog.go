@@ -33,8 +33,11 @@ func showDialog(app fyne.App, dialog tray.Dialog, answer func(yes bool)) fyne.Wi
 	window.SetContent(content)
 
 	// Wrapped text knows its height only once it has its width.
-	content.Resize(fyne.NewSize(dialogWidth, 0))
 	window.SetPadded(false)
+	for range 2 {
+		content.Resize(fyne.NewSize(dialogWidth, 0))
+		content.Refresh()
+	}
 	window.Resize(fyne.NewSize(dialogWidth, content.MinSize().Height))
 	window.CenterOnScreen()
 	window.Show()

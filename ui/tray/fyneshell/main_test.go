@@ -7,6 +7,7 @@ import (
 	"image/color"
 	"image/draw"
 	"image/jpeg"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -52,6 +53,7 @@ type gallery struct {
 
 func (*gallery) Show(tray.Menu)        {}
 func (*gallery) Notify(string, string) {}
+func (*gallery) Ask(tray.Dialog) bool  { return true }
 
 func (g *gallery) MainWindow(m *tray.Main) tray.Window[tray.MainView] {
 	g.model.Store(m)
@@ -73,8 +75,11 @@ func newGallery(t *testing.T, answers map[string]any) *gallery {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		g.calls.Add(1)
 		switch answer, _ := g.answers.LoadOrStore(r.URL.Path, struct{}{}); {
-		case r.URL.Path == "/v1/events":
+		case r.URL.Path == "/v1/events", r.URL.Path == "/v1/images/build":
 			w.Header().Set("Content-Type", "text/event-stream")
+			if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), `"force":true`) {
+				_, _ = io.WriteString(w, "event: progress\ndata: {\"step\":\"Downloading programs\",\"percent\":30}\n\n")
+			}
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
 		case r.Method != http.MethodGet:
@@ -218,6 +223,10 @@ func TestEachPageOfTheSettings(t *testing.T) {
 		}},
 	})
 	g.sees("main-empty", "No sandboxes yet", "41 days old")
+	tap(t, g.window, "Rebuild…")
+	g.sees("main-rebuilding", "Downloading programs")
+	tap(t, g.window, "Cancel")
+	g.sees("main-empty", "41 days old")
 	for _, page := range []struct {
 		topic                      tray.Topic
 		picture, words, form, then string

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"image"
 	"image/png"
+	"strings"
 	"testing"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/test"
 	"fyne.io/fyne/v2/widget"
+	"github.com/stretchr/testify/require"
 
 	"belljar/ui/tray"
 )
@@ -65,6 +67,19 @@ func TestOnlyTheConfirmButtonSaysYes(t *testing.T) {
 		if len(answers) == 0 || answers[0] != c.want {
 			t.Errorf("%s: answers %v", name, answers)
 		}
+	}
+}
+
+func TestDialogsFit(t *testing.T) {
+	for name, dialog := range map[string]tray.Dialog{
+		"question": {Title: "Delete taxes?", Text: strings.Repeat("Its files and all that is open in it will be lost. ", 3), Confirm: "Delete"},
+		"choice":   {Title: "Take back a “no”?", Text: markup, Confirm: "Take back", Harmless: true, Selection: &tray.Selection{Options: []string{"Every site", "ads.example:443"}}},
+		"details":  {Title: "Taxes is shared", Text: "The sandbox has a copy of 3 files.", Details: strings.Repeat("• .env\n", 40)},
+	} {
+		window := showDialog(newShell(t).app, dialog, func(bool) {})
+		keepPicture(t, "dialog-"+name, window)
+		wantNothingCutOff(t, window)
+		require.Less(t, window.Canvas().Size().Height, float32(400))
 	}
 }
 

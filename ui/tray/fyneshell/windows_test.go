@@ -37,12 +37,18 @@ func (l look) Color(name fyne.ThemeColorName, _ fyne.ThemeVariant) color.Color {
 	return l.Theme.Color(name, theme.VariantLight)
 }
 
-// drawn draws the views in turn, and keeps a picture if BELLJAR_TEST_SHOTS names a folder.
+// drawn draws the views in turn, and keeps a picture.
 func drawn[V any](t *testing.T, name string, w tray.Window[V], views ...V) fyne.Window {
 	for _, view := range views {
 		w.Draw(view)
 	}
 	window := w.(*pane[V]).window
+	keepPicture(t, name, window)
+	return window
+}
+
+// keepPicture does so if BELLJAR_TEST_SHOTS names a folder, and at double scale if FYNE_SCALE is 2.
+func keepPicture(t *testing.T, name string, window fyne.Window) {
 	if dir := os.Getenv("BELLJAR_TEST_SHOTS"); dir != "" {
 		file, err := os.Create(filepath.Join(dir, "window-"+name+".png"))
 		require.NoError(t, err)
@@ -53,7 +59,6 @@ func drawn[V any](t *testing.T, name string, w tray.Window[V], views ...V) fyne.
 		}
 		require.NoError(t, png.Encode(file, window.Canvas().Capture()))
 	}
-	return window
 }
 
 func all[T fyne.CanvasObject](window fyne.Window) (found []T) {
@@ -77,7 +82,7 @@ func TestARequestKeepsItsTickAndOffersOnlyNoUntilItIsSteady(t *testing.T) {
 	choices := []tray.Choice{{Label: "Allow once", Allow: true}, {Label: "Allow for this sandbox", Allow: true}, {Label: "Always allow", Allow: true}, {Label: "No"}}
 	site := tray.Request{
 		Key: "a", Title: "Sandbox taxes wants to reach example.com", Lines: []string{"example.com, port 443 (web)"},
-		Status: "Waiting for your answer", Subdomains: "Answer for the whole site, with all its subdomains", Choices: choices, Steady: true,
+		Status: "Waiting for your answer", Subdomains: "Answer for every part of this site", Choices: choices, Steady: true,
 	}
 	secret := tray.Request{Key: "b", Title: "Sandbox taxes wants to use the secret github", Lines: []string{markup}, Warning: "It can reach any website.", Choices: choices[1:]}
 	w := newShell(t).ApprovalsWindow(nil)
@@ -141,7 +146,7 @@ func TestAWindowTellsItsModelOnlyWhenThePersonClosesIt(t *testing.T) {
 }
 
 func TestTheSetupWindowGrowsForAWarning(t *testing.T) {
-	view := tray.SetupView{Title: "New sandbox", Confirm: "Start", CanConfirm: true, Form: tray.SetupForm{Profile: "ask"}, Profiles: []tray.ProfileOption{
+	view := tray.SetupView{Title: "New sandbox", Confirm: "Start", CanConfirm: true, Systems: []string{"Linux", "Windows"}, Form: tray.SetupForm{Profile: "ask"}, Profiles: []tray.ProfileOption{
 		{Name: "ask", Label: "ask – asks you before each new site"}, {Name: "offline", Label: "offline – no internet"}, {Name: "web", Label: "web – any public website"},
 	}}
 	w := newShell(t).SetupWindow(nil)
