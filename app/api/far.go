@@ -24,6 +24,8 @@ type far struct {
 	parameter, name string
 	// link, if set, is sent in place of the seat's token.
 	link string
+	// sandbox is set for a route that is served here, and not relayed.
+	sandbox *remotes.Sandbox
 }
 
 // farParameter is the part of a route that may be direct:machine:name, if it has one.
@@ -68,12 +70,15 @@ func (s *Server) admitFar(p *pass, need access, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if need.role == RoleOwner && !seat.Owner() {
+	if need.role == RoleOwner && !seat.Owner() && !need.here {
 		return fault.New(fault.Forbidden, "That needs the owner token of %s, which is attached with an agent's.", location).
 			WithHint("`belljar remote update --new-token` replaces it.")
 	}
 	p.far = &far{Seat: seat, parameter: parameter, name: name}
-	return nil
+	if need.here {
+		p.far.sandbox, err = seat.Sandbox(r.Context(), name)
+	}
+	return err
 }
 
 // locate returns the ID of another machine's sandbox for a bare name that only

@@ -140,7 +140,7 @@ func (s *Server) guard(need access, next http.Handler) http.Handler {
 		if p.relayed {
 			w.Header().Set(remotes.RoleHeader, remotes.RoleOf(p.caller.Owner))
 		}
-		if p.far != nil {
+		if p.far != nil && !need.here {
 			s.relay(w, r.WithContext(ctx), need)
 			return
 		}

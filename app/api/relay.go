@@ -108,23 +108,12 @@ func relaySocket(ctx context.Context, w http.ResponseWriter, resp *http.Response
 	if !ok {
 		return fault.New(fault.Unavailable, "The other machine did not open the WebSocket.")
 	}
-	w.Header().Set("Connection", "Upgrade")
-	w.Header().Set("Upgrade", "websocket")
 	copyHeaders(w.Header(), resp.Header, "Sec-Websocket-Accept", "Sec-Websocket-Protocol")
-	w.WriteHeader(http.StatusSwitchingProtocols)
-	ours, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		return err
+	ours, err := upgrade(w, "websocket")
+	if err == nil {
+		remotes.Join(ctx, ours, theirs)
 	}
-	part := func() { _, _ = ours.Close(), theirs.Close() }
-	defer part()
-	defer context.AfterFunc(ctx, part)()
-	go func() {
-		_, _ = io.Copy(theirs, buffered) // The caller sees the socket close, whatever the cause.
-		part()
-	}()
-	_, _ = io.Copy(ours, theirs)
-	return nil
+	return err
 }
 
 // relayBody passes an answer on as it comes.

@@ -26,9 +26,6 @@ func (s *Server) amendRequest(w http.ResponseWriter, r *http.Request, to *far) e
 	switch strings.NewReplacer(sandboxPath, "S", checkpointPath, "C").Replace(r.Pattern) {
 	case "POST S/folders", "POST S/changes/save":
 		return to.NoFolders()
-	case "POST S/forwards", "POST S/services/{name}/links":
-		return fault.New(fault.Unsupported, "A forward or a link to a sandbox on %s would be on that machine's loopback.", to.Location()).
-			WithHint("Make it there, and forward its port with `ssh -L`.")
 	case "POST /v1/approvals/{id}":
 		return amendBody(s, w, r, func(answer *client.Answer) error {
 			if answer.Folder != nil || answer.SaveTo != "" {

@@ -20,6 +20,7 @@ type remoteChange struct {
 }
 
 func (s *Server) registerRemotes() {
+	s.registerTunnel()
 	op := func(id, method, path, summary, description string) huma.Operation {
 		return huma.Operation{OperationID: id, Method: method, Path: path, Tags: []string{"Other machines"}, Summary: summary, Description: description}
 	}

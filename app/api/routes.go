@@ -49,6 +49,9 @@ type access struct {
 	status bool
 	// cuaLink marks a route whose credential is the Cua link in its path.
 	cuaLink bool
+	// here marks a route whose handler runs even for another machine's sandbox.
+	// For one of those sandboxOf is nil, so the handler uses servedOf.
+	here bool
 	// answer is the type of a typed route's body, by which that of another machine is read.
 	answer reflect.Type
 }
@@ -69,6 +72,12 @@ func (a access) orTicket(grant Grant) access {
 // since. For one of those sandboxOf is nil, so the handler uses sandboxIDOf.
 func (a access) orDeleted() access {
 	a.deleted = true
+	return a
+}
+
+// servedHere keeps a route from being relayed to another machine.
+func (a access) servedHere() access {
+	a.here = true
 	return a
 }
 

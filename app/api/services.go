@@ -12,21 +12,21 @@ import (
 
 func (s *Server) registerForwards() {
 	tags := []string{"Services"}
-	register(s, ownerOnly, huma.Operation{
+	register(s, ownerOnly.servedHere(), huma.Operation{
 		OperationID: "create-forward", Method: http.MethodPost, Path: sandboxPath + "/forwards", Tags: tags, DefaultStatus: http.StatusCreated,
 		Summary: "Open a port on loopback that leads to one in the sandbox",
 	}, s.createForward)
-	register(s, ownerOnly, huma.Operation{
+	register(s, ownerOnly.servedHere(), huma.Operation{
 		OperationID: "list-forwards", Method: http.MethodGet, Path: sandboxPath + "/forwards", Tags: tags,
 		Summary: "List a sandbox's forwards",
 	}, func(ctx context.Context, _ *sandboxRef) (*body[client.ForwardList], error) {
-		return &body[client.ForwardList]{s.Services.Forwards(sandboxOf(ctx))}, nil
+		return &body[client.ForwardList]{s.Services.Forwards(servedOf(ctx))}, nil
 	})
-	register(s, ownerOnly, huma.Operation{
+	register(s, ownerOnly.servedHere(), huma.Operation{
 		OperationID: "close-forward", Method: http.MethodDelete, Path: sandboxPath + "/forwards/{id}", Tags: tags,
 		Summary: "Close a forward and its connections",
 	}, func(ctx context.Context, in *forwardRef) (*struct{}, error) {
-		return nil, s.Services.CloseForward(sandboxOf(ctx), callerOf(ctx), in.ID)
+		return nil, s.Services.CloseForward(servedOf(ctx), callerOf(ctx), in.ID)
 	})
 }
 
@@ -36,33 +36,33 @@ type forwardRef struct {
 }
 
 func (s *Server) createForward(ctx context.Context, in *sandboxChange[client.ForwardRequest]) (*body[client.Forward], error) {
-	to, err := sandboxOf(ctx).Launch().Forwarded(in.Body)
+	to, err := endpointOf(ctx, in.Body)
 	if err != nil {
 		return nil, err
 	}
-	forward, err := s.Services.Forward(sandboxOf(ctx), callerOf(ctx), to, in.Body.HostPort)
+	forward, err := s.Services.Forward(servedOf(ctx), callerOf(ctx), to, in.Body.HostPort)
 	return &body[client.Forward]{forward}, err
 }
 
 func (s *Server) registerServiceLinks() {
 	tags := []string{"Services"}
-	register(s, anyToken, huma.Operation{
+	register(s, anyToken.servedHere(), huma.Operation{
 		OperationID: "create-service-link", Method: http.MethodPost, Path: sandboxPath + "/services/{name}/links", Tags: tags, DefaultStatus: http.StatusCreated,
 		Summary:     "Make a link that carries HTTP, WebSockets and event streams to a service",
 		Description: "It has an origin and cookies of its own. Only the owner's opens in a browser; an agent's needs its headers.",
 	}, s.createServiceLink)
-	register(s, anyToken, huma.Operation{
+	register(s, anyToken.servedHere(), huma.Operation{
 		OperationID: "list-service-links", Method: http.MethodGet, Path: sandboxPath + "/service-links", Tags: tags,
 		Summary: "List the links to a sandbox's services that you can revoke",
 	}, func(ctx context.Context, _ *sandboxRef) (*body[client.ServiceLinkList], error) {
-		return &body[client.ServiceLinkList]{s.Services.Links(sandboxOf(ctx), callerOf(ctx))}, nil
+		return &body[client.ServiceLinkList]{s.Services.Links(servedOf(ctx), callerOf(ctx))}, nil
 	})
-	register(s, anyToken, huma.Operation{
+	register(s, anyToken.servedHere(), huma.Operation{
 		OperationID: "revoke-service-link", Method: http.MethodDelete, Path: sandboxPath + "/services/{name}/links/{id}", Tags: tags,
 		Summary:     "Revoke a service link",
 		Description: "Its connections close at once. An agent token can revoke only its own links.",
 	}, func(ctx context.Context, in *serviceLinkRef) (*struct{}, error) {
-		return nil, s.Services.Revoke(sandboxOf(ctx), callerOf(ctx), in.Name, in.ID)
+		return nil, s.Services.Revoke(servedOf(ctx), callerOf(ctx), in.Name, in.ID)
 	})
 }
 
@@ -79,11 +79,11 @@ type serviceLinkRef struct {
 }
 
 func (s *Server) createServiceLink(ctx context.Context, in *serviceLinkInput) (*body[client.ServiceLink], error) {
-	to, err := sandboxOf(ctx).Launch().Endpoint(in.Name)
+	to, err := endpointOf(ctx, client.ForwardRequest{Service: in.Name})
 	if err != nil {
 		return nil, err
 	}
-	link, err := s.Services.Link(sandboxOf(ctx), callerOf(ctx), foldWord(in.Name), to, in.Body)
+	link, err := s.Services.Link(servedOf(ctx), callerOf(ctx), foldWord(in.Name), to, in.Body)
 	return &body[client.ServiceLink]{link}, err
 }
 

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"belljar/app/policy"
+	"belljar/app/remotes"
 	"belljar/app/services"
 	"belljar/app/tokens"
 	"belljar/app/viewerlinks"
@@ -11,7 +12,9 @@ import (
 func (d *daemon) openServices(keeper *policy.Keeper, store *tokens.Store) *services.Keeper {
 	ways, others := services.New(services.Options{
 		Config: d.settings.Latest, Log: d.log,
-		IsCredential: func(secret string) bool { return store.Verify(secret) != nil || viewerlinks.IsSecret(secret) },
+		IsCredential: func(secret string) bool {
+			return store.Verify(secret) != nil || viewerlinks.IsSecret(secret) || remotes.IsLink(secret)
+		},
 	}), keeper.OwnPorts
 	keeper.OwnPorts = func() []int { return append(others(), ways.Ports()...) }
 	return ways

@@ -23,8 +23,9 @@ type machine struct {
 	life      context.Context
 	end       context.CancelCauseFunc
 
-	mu    sync.Mutex
-	seats map[*tokens.Caller]*Seat
+	mu        sync.Mutex
+	seats     map[*tokens.Caller]*Seat
+	sandboxes map[string]*Sandbox
 	// silent is set while the last question to it has timed out. No list waits for it then.
 	silent bool
 	// reach ends when it has given no answer for too long.
@@ -33,7 +34,7 @@ type machine struct {
 }
 
 func (r *Registry) newMachine(rec record) *machine {
-	m := &machine{record: rec, registry: r, seats: map[*tokens.Caller]*Seat{}}
+	m := &machine{record: rec, registry: r, seats: map[*tokens.Caller]*Seat{}, sandboxes: map[string]*Sandbox{}}
 	m.life, m.end = context.WithCancelCause(context.Background())
 	m.reach, m.lose = context.WithCancelCause(m.life)
 	// A bare transport knows no proxy and follows no redirect, so a token goes to the machine alone.
@@ -102,8 +103,9 @@ func (m *machine) stop(why error) {
 func (m *machine) watch() {
 	r := m.registry
 	for heard := time.Now(); pause.For(m.life, r.seconds(settings.RemoteTimeoutS)) == nil; {
-		if m.seat(r.Tokens.Owner()).ping(m.life) == nil {
+		if owner := m.seat(r.Tokens.Owner()); owner.ping(m.life) == nil {
 			heard = time.Now()
+			m.endDeleted(owner)
 		} else if m.knownSilent() != nil && time.Since(heard) > r.seconds(settings.RemoteHangTimeoutS) {
 			m.mu.Lock()
 			m.lose(m.silence())
