@@ -55,7 +55,7 @@ func serve(t *testing.T) (*apttest.Archive, Archive, []byte) {
 	server := httptest.NewServer(http.FileServerFS(served.Files))
 	t.Cleanup(server.Close)
 	return served, Archive{
-		Arch: "arm64", Stall: time.Second, Client: func(Source) *http.Client { return server.Client() },
+		Arch: "arm64", Stall: time.Second, Client: server.Client(),
 		Root: fstest.MapFS{
 			"etc/apt/sources.list":           {Data: fmt.Appendf(nil, "deb [signed-by=/key] %s/ fixes main\ndeb %[1]s stable main\n", server.URL)},
 			"etc/apt/trusted.gpg.d/test.gpg": {Data: served.Keyring(t)},

@@ -30,10 +30,9 @@ const (
 // Archive is all that an image's sources offer for one processor.
 type Archive struct {
 	// Root holds the image's /etc/apt and its keys.
-	Root fs.FS
-	Arch string
-	// Client returns the way to a source.
-	Client func(Source) *http.Client
+	Root   fs.FS
+	Arch   string
+	Client *http.Client
 	// Stall is how long a server may be silent.
 	Stall time.Duration
 }
@@ -45,8 +44,7 @@ type Package struct {
 	// Depends is the field of that name.
 	Depends string
 
-	source Source
-	file   file
+	file file
 }
 
 // Newest returns the newest version of each package whose name starts with prefix.
@@ -76,7 +74,7 @@ func (a Archive) list(ctx context.Context, s Source, each func(Package)) error {
 	if err != nil {
 		return untrusted(url, fmt.Errorf("the image's key for it cannot be read (%w)", err))
 	}
-	inRelease, err := a.read(ctx, s, url, maxReleaseBytes, nil)
+	inRelease, err := a.read(ctx, url, maxReleaseBytes, nil)
 	if err != nil {
 		return err
 	}
@@ -85,7 +83,7 @@ func (a Archive) list(ctx context.Context, s Source, each func(Package)) error {
 		return untrusted(url, err)
 	}
 	for _, index := range indexes {
-		packed, err := a.get(ctx, s, index, nil)
+		packed, err := a.get(ctx, index, nil)
 		if err != nil {
 			return err
 		}
@@ -112,7 +110,7 @@ func (s Source) readIndex(packed []byte, extension string, each func(Package)) e
 		v, versionErr := version.Parse(field["Version"])
 		size, sizeErr := strconv.ParseInt(field["Size"], 10, 64)
 		if versionErr == nil && sizeErr == nil {
-			each(Package{field["Package"], v, field["Depends"], s, file{s.at(field["Filename"]), field["SHA256"], size}})
+			each(Package{field["Package"], v, field["Depends"], file{s.at(field["Filename"]), field["SHA256"], size}})
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -123,14 +121,14 @@ func (s Source) readIndex(packed []byte, extension string, each func(Package)) e
 
 // Download returns the package's file, and reports the part of it that has come.
 func (a Archive) Download(ctx context.Context, p Package, progress func(float64)) ([]byte, error) {
-	return a.get(ctx, p.source, p.file, progress)
+	return a.get(ctx, p.file, progress)
 }
 
-func (a Archive) get(ctx context.Context, s Source, f file, progress func(float64)) ([]byte, error) {
+func (a Archive) get(ctx context.Context, f file, progress func(float64)) ([]byte, error) {
 	if f.size > maxFileBytes {
 		return nil, untrusted(f.url, errors.New("it is too large"))
 	}
-	data, err := a.read(ctx, s, f.url, f.size, progress)
+	data, err := a.read(ctx, f.url, f.size, progress)
 	if err == nil && fmt.Sprintf("%x", sha256.Sum256(data)) != f.sha256 {
 		return nil, untrusted(f.url, errors.New("it is not the file that was signed"))
 	}
@@ -138,8 +136,8 @@ func (a Archive) get(ctx context.Context, s Source, f file, progress func(float6
 }
 
 // read returns at most the first limit bytes.
-func (a Archive) read(ctx context.Context, s Source, url string, limit int64, progress func(float64)) ([]byte, error) {
-	body := download.Source{Client: a.Client(s), URL: url, Stall: a.Stall}.Open(ctx)
+func (a Archive) read(ctx context.Context, url string, limit int64, progress func(float64)) ([]byte, error) {
+	body := download.Source{Client: a.Client, URL: url, Stall: a.Stall}.Open(ctx)
 	defer func() { _ = body.Close() }()
 	var data bytes.Buffer
 	for int64(data.Len()) < limit {

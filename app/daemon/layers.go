@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 
+	"belljar/app/bootstrap"
 	"belljar/app/builder"
 	"belljar/app/client"
 	"belljar/app/image"
@@ -19,6 +20,7 @@ func (d *daemon) openLayers(puller *pull.Puller, launcher *machine.Launcher, kee
 		OwnPorts: func() []int { return keeper.OwnPorts() }, //nolint:gocritic // Other listeners add to it later.
 	}
 	builders.Sweep()
+	puller.Images.Installer = &bootstrap.Installer{Puller: puller, Builders: builders}
 	maker := layers.New(puller.Images, func(ctx context.Context, name string, progress func(client.Progress)) (*image.Image, error) {
 		name, err := pull.Resolve(d.settings.Latest(), name)
 		if err != nil {

@@ -20,6 +20,9 @@ import (
 // check that a guest's connections pass. Only a named server on loopback may
 // speak plain HTTP.
 type Downloads struct {
+	// Signed lets any server speak plain HTTP, as the caller checks a signature on all that comes.
+	Signed bool
+
 	gate      *Gate
 	named     string
 	transport *http.Transport
@@ -43,7 +46,7 @@ func (d *Downloads) Close() { d.transport.CloseIdleConnections() }
 
 // RoundTrip fails with a fault.Forbidden for a server that may not be reached.
 func (d *Downloads) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Scheme != "https" {
+	if req.URL.Scheme != "https" && !d.Signed {
 		to, err := endpointOf(req.URL.Host, 80)
 		addr, _ := netip.ParseAddr(to.Host) // A name gives the zero address.
 		if loopback := addr.IsLoopback() || rules.IsLocalhost(to.Host); err != nil || !loopback || !d.isNamed(to) {

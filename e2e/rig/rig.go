@@ -99,6 +99,8 @@ func Launch(options Options) (*Rig, error) {
 		// Nor does it reach a vendor. Nothing listens on port 1.
 		err = cmp.Or(err, settings.Set(home.Home(r.Home).Config(), url.Key, "http://127.0.0.1:1"))
 	}
+	// Nor a registry, for the base of the desktop image.
+	err = cmp.Or(err, settings.Set(home.Home(r.Home).Config(), settings.BaseImage.Key, "127.0.0.1:1/debian"))
 	if err == nil && !options.Templates && !options.Warm {
 		err = settings.Set(home.Home(r.Home).Config(), settings.Templates.Key, "0")
 	}
