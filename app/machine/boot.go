@@ -25,6 +25,9 @@ const (
 	// for FIPS mode and the kernel's tracing only slow the boot.
 	kernelCmdline = "quiet panic=-1 oops=panic rdinit=/init cryptomgr.notests " +
 		"initcall_blacklist=jent_mod_init,ftrace_check_for_weak_functions,trace_eval_init,tracer_init_tracefs"
+	// emulatorSlip is how a kernel dies, rarely, when an emulated processor runs code that
+	// another has just patched. A boot patches much, and is tried once more.
+	emulatorSlip = "Oops: int3"
 )
 
 // Config describes one boot.
@@ -54,6 +57,8 @@ type Config struct {
 	// BootTimeout bounds the boot, and HangTimeout any later silence.
 	BootTimeout, HangTimeout time.Duration
 	Log                      *slog.Logger
+
+	again bool
 }
 
 // step is one named wait of a boot.
@@ -124,6 +129,10 @@ func (l *Launcher) boot(ctx context.Context, c Config, then []step, progress fun
 		}
 		m.fail(fault.From(err))
 		<-m.done
+		if s.name == first.name && c.Memory == "" && !c.again && strings.Contains(m.console, emulatorSlip) {
+			c.again = true
+			return l.boot(ctx, c, then, progress)
+		}
 		return nil, cmp.Or(m.Err(), fault.From(err))
 	}
 	return m, nil

@@ -58,6 +58,8 @@ type Machine struct {
 	clockWrong atomic.Bool // the watchdog is to set the guest's clock
 	leaving    atomic.Bool // a shutdown was asked for
 	done       chan struct{}
+	// console is set before done is closed.
+	console string
 }
 
 func newMachine(vm hypervisor.Machine, secret []byte, c Config) *Machine {
@@ -99,6 +101,7 @@ func (m *Machine) awaitExit() {
 	if reason := m.Err(); reason != nil {
 		m.log.Warn("a machine failed", "reason", reason.Error(), "console", exit.Log)
 	}
+	m.console = exit.Log
 	close(m.done)
 }
 
