@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -131,6 +132,26 @@ func TestAnotherMachineCannotPassForThisOne(t *testing.T) {
 	m.says(200, strings.Repeat("x", 200))
 	_, err = s.client(s.owner).Exec(t.Context(), "direct:box:web", client.ExecRequest{Command: "yes"})
 	require.True(t, client.IsCode(err, client.CodeUnavailable), err)
+}
+
+func TestAnotherMachineHearsOfTheOwnersPresenceAndStop(t *testing.T) {
+	s := newSite(t)
+	m, owner := s.attachMock(), s.client(s.owner)
+	hears := func(request string) {
+		require.Eventually(t, func() bool {
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			return strings.Contains(m.heard, request)
+		}, 10*time.Second, 5*time.Millisecond, request)
+	}
+	events, err := owner.EventsAnswering(t.Context())
+	s.must(err)
+	defer events.Close()
+	hears("GET /v1/events?answering=true")
+	m.says(201, `{"id":"t1","sandbox":"sb_1"}`)
+	s.call(s.owner, "POST /v1/sandboxes/direct:box:web/tasks", "{}").is(t, "a task", 201, `"direct:box:sb_1"`)
+	s.must(owner.StopAgents(t.Context()))
+	hears("DELETE /v1/sandboxes/sb_1/tasks/t1")
 }
 
 func TestOnlyADaemonMayNameAnotherPort(t *testing.T) {

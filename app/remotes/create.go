@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"belljar/app/client"
 	"belljar/app/fault"
@@ -32,7 +33,7 @@ func (s *Seat) NoFolders() error {
 // Own returns a name as the machine knows it.
 func (s *Seat) Own(ref string) (string, error) {
 	location, name := Split(ref)
-	if location != "" && location != s.Location() {
+	if location != "" && location != s.Location() || strings.HasPrefix(fold(ref), client.Local+":") {
 		return "", fault.New(fault.Invalid, "%.150q is not on the machine %s.", ref, s.machine.Name).
 			WithHint("`belljar checkpoint export` and `import` move a checkpoint between machines.")
 	}

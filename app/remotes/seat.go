@@ -10,13 +10,18 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/pause"
 	"belljar/app/sandbox"
 	"belljar/app/settings"
 	"belljar/app/tokens"
 )
+
+// keychainPause keeps a keychain that said no from asking the user again at once.
+const keychainPause = time.Minute
 
 // Seat is one local token's place at a machine.
 type Seat struct {
@@ -56,16 +61,16 @@ func (m *machine) seat(caller *tokens.Caller) *Seat {
 	m.seats[caller] = s
 	m.registry.working.Go(func() {
 		defer leave()
-		if s.token, s.err = m.tokenOf(life, caller); s.err == nil {
-			close(s.ready)
+		s.token, s.err = m.tokenOf(life, caller)
+		close(s.ready)
+		if s.err == nil {
 			s.follow()
+		} else if m.registry.vault.Has(vaultName(m.Name, caller)) {
+			_ = pause.For(life, keychainPause)
 		}
 		m.mu.Lock()
 		delete(m.seats, caller)
 		m.mu.Unlock()
-		if s.err != nil {
-			close(s.ready)
-		}
 		if caller.Context().Err() != nil {
 			_ = m.dismiss(m.life, caller) // If the disk is full, what stays is a token that no caller leads to.
 		}

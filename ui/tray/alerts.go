@@ -55,7 +55,7 @@ func (a *Alerts) add(ctx context.Context, event client.Event) {
 	sandbox, last := event.Sandbox, event.Alert
 	i := slices.IndexFunc(a.list, func(alert Alert) bool { return alert.sandbox == sandbox.ID && alert.kind == last.Alert })
 	if i < 0 {
-		title := "Sandbox " + plainName(sandbox.Name) + " " + cmp.Or(alertTitles[last.Alert], "raised an alert")
+		title := "Sandbox " + plainName(sandbox.Title()) + " " + cmp.Or(alertTitles[last.Alert], "raised an alert")
 		a.list = append(a.list[max(0, len(a.list)+1-mostAlerts):], Alert{Title: title, sandbox: sandbox.ID, kind: last.Alert})
 		i = len(a.list) - 1
 		a.tray.shell.Notify(title, "Open Belljar and choose Alerts to see what happened.")

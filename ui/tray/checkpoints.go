@@ -72,5 +72,5 @@ func rollBackQuestion(s client.Sandbox, newestFirst []client.Checkpoint, now tim
 	if sharesFolders(s) {
 		text += "\n\n" + changesAreKept
 	}
-	return Dialog{Title: "Roll back " + oneLine(s.Name) + "?", Text: text, Selection: choice, Confirm: "Roll back"}
+	return Dialog{Title: "Roll back " + oneLine(s.Title()) + "?", Text: text, Selection: choice, Confirm: "Roll back"}
 }

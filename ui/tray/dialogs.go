@@ -41,7 +41,7 @@ func deleteQuestion(s client.Sandbox) Dialog {
 	if sharesFolders(s) {
 		text += "\n\n" + changesAreKept
 	}
-	return Dialog{Title: "Delete " + oneLine(s.Name) + "?", Text: text, Confirm: "Delete"}
+	return Dialog{Title: "Delete " + oneLine(s.Title()) + "?", Text: text, Confirm: "Delete"}
 }
 
 func sharesFolders(s client.Sandbox) bool {

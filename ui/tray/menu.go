@@ -251,7 +251,7 @@ func (s *state) actions(sandbox client.Sandbox) []Item {
 		rest = action("Resume", Resume, true)
 	}
 	return []Item{
-		action("View", View, true), drive, action(shareLabel, Share, runs), action("Review changes…", ReviewChanges, true),
+		action("View", View, true), drive, action(shareLabel, Share, runs && !client.IsRemote(sandbox.Location)), action("Review changes…", ReviewChanges, true),
 		action("Checkpoint", Checkpoint, settled), action(rollBackLabel, RollBack, settled && slices.Contains(s.checkpointed, sandbox.ID)),
 		rest, action("Delete…", Delete, true),
 	}

@@ -52,6 +52,7 @@ func TestMenu(t *testing.T) {
 		{with(client.Sandbox{Phase: client.Starting}), Busy, "a – starting | >View | >[Take over] | >[Share a folder…] | >Review changes… | >[Checkpoint] | >[Roll back…] | >[Suspend] | >Delete…"},
 		{with(client.Sandbox{Phase: "hatching"}), Busy, "a – hatching | >View | >[Take over] | >[Share a folder…] | >Review changes… | >[Checkpoint] | >[Roll back…] | >[Suspend] | >Delete…"},
 		{with(ready), Busy, "a – ready | >View | >Take over | >Share a folder… | >Review changes… | >Checkpoint | >[Roll back…] | >Suspend | >Delete…"},
+		{with(client.Sandbox{Phase: client.Ready, Location: "direct:box", Ref: "direct:box:a"}), Busy, "direct:box:a – ready | >View | >Take over | >[Share a folder…] | >Review changes… | >Checkpoint | >[Roll back…] | >Suspend | >Delete…"},
 		{with(ready, Suspend), Busy, "a – ready | >View | >Take over | >Share a folder… | >Review changes… | >Checkpoint | >[Roll back…] | >[Suspend] | >Delete…"},
 		{with(ready, Delete), Busy, "[a – deleting] | >[View] | >[Take over] | >[Share a folder…] | >[Review changes…] | >[Checkpoint] | >[Roll back…] | >[Suspend] | >[Delete…]"},
 		{with(client.Sandbox{Phase: client.Ready, Suspended: true}), Idle, "a – suspended | >View | >[Take over] | >[Share a folder…] | >Review changes… | >Checkpoint | >[Roll back…] | >Resume | >Delete…"},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"belljar/app/client"
@@ -22,6 +23,7 @@ func loadStorage(ctx context.Context, c *client.Client) (func(*sheet), error) {
 	checkpoints, err := c.Checkpoints(ctx, "")
 	return func(s *sheet) {
 		var saved int64
+		checkpoints.Checkpoints = slices.DeleteFunc(checkpoints.Checkpoints, func(c client.Checkpoint) bool { return client.IsRemote(c.ID) })
 		for _, checkpoint := range checkpoints.Checkpoints {
 			saved += checkpoint.Bytes
 		}

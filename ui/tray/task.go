@@ -81,7 +81,7 @@ func (n *NewTask) load(c *client.Client) error {
 	}
 	for _, s := range sandboxes.Sandboxes {
 		if active(s) {
-			n.places = append(n.places, place{label: "The sandbox " + oneLine(s.Name), sandbox: s.ID, warnings: s.Warnings})
+			n.places = append(n.places, place{label: "The sandbox " + oneLine(s.Title()), sandbox: s.ID, warnings: s.Warnings})
 		}
 	}
 	return nil

@@ -43,7 +43,7 @@ func visible(text string) string {
 // which some desktops read as markup and others pass through a script.
 func plainName(name string) string {
 	return strings.Map(func(r rune) rune {
-		if r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) || r == '-' || r == '_' {
+		if r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) || r == '-' || r == '_' || r == ':' {
 			return r
 		}
 		return -1
