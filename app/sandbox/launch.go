@@ -95,7 +95,7 @@ func (o *origin) keepsLaunch(req client.CreateRequest, plan launch.Plan) error {
 	case o == nil:
 	case req.Sidecars != nil:
 		return fault.New(fault.Invalid, "A copy has the sidecars of %s.", o.Name).WithHint("Leave sidecars out.")
-	case o.restores(req) && !(reflect.DeepEqual(plan.Command, o.Launch.Command) && plan.Cwd == o.Launch.Cwd && plan.Root == o.Launch.Root):
+	case o.restores(req) && (!reflect.DeepEqual(plan.Command, o.Launch.Command) || plan.Cwd != o.Launch.Cwd || plan.Root != o.Launch.Root):
 		return fault.New(fault.Invalid, "A copy that keeps the running programs of %s has its command.", o.Name).
 			WithHint("Leave command, cwd and root out, or set cold to boot the copy afresh from its disk.")
 	}

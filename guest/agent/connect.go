@@ -8,8 +8,12 @@ import (
 	"belljar/guest/wire"
 )
 
-// connectTimeout is for a server whose queue is full. Any other answers at once.
-const connectTimeout = 30 * time.Second
+const (
+	// connectTimeout is for a server whose queue is full. Any other answers at once.
+	connectTimeout = 30 * time.Second
+	// receiveBuffer lets a server get ahead, so that the stream has full frames to send.
+	receiveBuffer = 4 << 20
+)
 
 // HandleConnect serves wire.OpConnect with the connections that dial makes.
 func (s *Server) HandleConnect(dial func(wire.Endpoint) (*net.TCPConn, error)) {
@@ -18,7 +22,8 @@ func (s *Server) HandleConnect(dial func(wire.Endpoint) (*net.TCPConn, error)) {
 		if err != nil {
 			return err
 		}
-		_ = c.Answer(nil) // If the host has gone, the tunnel finds out.
+		_ = conn.SetReadBuffer(receiveBuffer) // A smaller one is only slower.
+		_ = c.Answer(nil)                     // If the host has gone, the tunnel finds out.
 		tunnel := wire.NewTunnel(c.stream)
 		wire.Splice(conn, tunnel)
 		<-tunnel.Done()

@@ -29,6 +29,7 @@ var sysctls = map[string]string{
 	"kernel/kptr_restrict":                "2",
 	"vm/compaction_proactiveness":         "0", // Its look twice a second is much of an idle guest's work.
 	"net/ipv4/ip_unprivileged_port_start": "0", // Servers that expect to be root listen on ports such as 80.
+	"net/core/rmem_max":                   "4194304",
 	"fs/protected_hardlinks":              "1",
 	"fs/protected_symlinks":               "1",
 }

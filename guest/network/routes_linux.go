@@ -13,6 +13,8 @@ import (
 const (
 	dummyName = "dummy0"
 	tcpTable  = 100
+	// packetBytes is the most that Linux takes. All traffic crosses the loopback interface, at a cost for each packet.
+	packetBytes = 8 * 65535
 	// noAddresses is IN6_ADDR_GEN_MODE_NONE.
 	noAddresses = 1
 )
@@ -40,6 +42,7 @@ func addRoutes() error {
 			Dst: everywhere, Src: own, LinkIndex: loopback.Attrs().Index, Type: unix.RTN_LOCAL, Scope: netlink.SCOPE_HOST, Table: tcpTable,
 		}),
 		netlink.RuleAdd(tcp),
+		netlink.LinkSetGSOIPv4MaxSize(loopback, packetBytes),
 	)
 }
 
