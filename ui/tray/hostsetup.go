@@ -75,7 +75,7 @@ func (v visit) findFix(job context.Context, doctor *client.Doctor) (*hostFix, er
 }
 
 func (v visit) offerFix(job context.Context, fix *hostFix) {
-	page := Page{Text: paragraphs(fix.Detail, fix.Hint), Buttons: []Button{v.closes("Close")}}
+	page := Page{Text: paragraphs(plainly(fix.Detail), plainly(fix.Hint)), Buttons: []Button{v.closes("Close")}}
 	if fix.optional {
 		without := v
 		without.asItIs = true

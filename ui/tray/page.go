@@ -43,6 +43,8 @@ type pager struct {
 	title string
 
 	mu sync.Mutex
+	// afterClose, if set, is called when the window has gone.
+	afterClose func()
 	// window is nil while it is closed.
 	window Window[Page]
 	stop   context.CancelFunc
@@ -95,7 +97,9 @@ func (p *pager) close() {
 	if p.window != nil {
 		p.stop()
 		p.window.Close()
-		p.window = nil
+		if p.window = nil; p.afterClose != nil {
+			go p.afterClose()
+		}
 	}
 }
 

@@ -59,7 +59,10 @@ func (p *preparation) note(change func(*forecast)) {
 	change(p.forecast)
 }
 
-func (p *preparation) next() { p.note(func(f *forecast) { f.next(time.Now()) }) }
+func (p *preparation) next() {
+	p.note(func(f *forecast) { f.next(time.Now()) })
+	p.draw()
+}
 
 func (p *preparation) progress(progress client.Progress) {
 	p.note(func(f *forecast) { f.part = float64(progress.Percent) / 100 })
@@ -114,8 +117,15 @@ func (p *preparation) tryOut(c *client.Client) error {
 		return err
 	}
 	defer lease.Close()
-	_, err = c.WaitReady(p.job, lease.Sandbox.ID, func(client.Progress) {})
-	return err
+	id := lease.Sandbox.ID
+	if _, err := c.WaitReady(p.job, id, nil); err != nil {
+		return err
+	}
+	// The person never saw it, so it is not to be among their deleted sandboxes.
+	if c.Delete(p.job, id) == nil {
+		_ = c.RemoveHistory(p.job, id)
+	}
+	return nil
 }
 
 // awaitTemplate ends when none is being made. One that fails costs only speed.

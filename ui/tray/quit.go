@@ -13,7 +13,7 @@ type fates struct{ deleted, shutDown, saved, stopped []string }
 
 func fatesOf(sandboxes []client.Sandbox) (f fates) {
 	for _, s := range sandboxes {
-		switch name := oneLine(s.Name); {
+		switch name := quote(s.Name); {
 		case s.Location != "" && s.Location != "local": // Another machine keeps it running.
 		case !s.Persistent:
 			f.deleted = append(f.deleted, name)

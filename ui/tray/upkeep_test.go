@@ -19,15 +19,15 @@ func TestQuittingSaysWhatIsLostAndWhatIsKept(t *testing.T) {
 	})
 	require.True(t, f.runs())
 	require.Equal(t, `You will lose:
-• the sandboxes a and b, with all files and open work;
-• unsaved work in the sandbox plain;
+• the sandboxes “a” and “b”, with all files and open work;
+• unsaved work in the sandbox “plain”;
 • any agent's work that is under way.
 
 You will keep:
-• the sandbox saved, with all open windows;
-• the saved files of the sandboxes plain and off;
+• the sandbox “saved”, with all open windows;
+• the saved files of the sandboxes “plain” and “off”;
 `+alwaysKept, f.lostAndKept())
-	require.Contains(t, f.afterDeath(), "unsaved work in the sandboxes saved and plain.")
+	require.Contains(t, f.afterDeath(), "unsaved work in the sandboxes “saved” and “plain”.")
 }
 
 func TestADaemonThatKeepsDyingIsLeftDeadForAWhile(t *testing.T) {

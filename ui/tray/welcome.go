@@ -40,6 +40,18 @@ func (t *Tray) Demo(ctx context.Context) {
 	t.welcome.run(ctx, visit{welcome: t.welcome, life: ctx}.demo)
 }
 
+// PanelMissing is StandIn, but does not put the main window over the first run's.
+func (t *Tray) PanelMissing(ctx context.Context, missing bool) {
+	w := t.welcome
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.afterClose = nil; missing && w.window != nil {
+		w.afterClose = func() { t.StandIn(ctx, true) }
+	} else {
+		t.StandIn(ctx, missing)
+	}
+}
+
 // visit is a way through the window. Its methods that take a job's context are its jobs.
 type visit struct {
 	*welcome

@@ -34,9 +34,9 @@ func buildPage(window fyne.Window) (fyne.CanvasObject, func(tray.Page)) {
 		if drawWork(page); !turned {
 			return
 		}
-		var main fyne.Focusable
-		button := func(b tray.Button) *widget.Button {
-			made := widget.NewButton(b.Label, func() {
+		var main *pushButton
+		button := func(b tray.Button) *pushButton {
+			made := newButton(b.Label, func() {
 				// A later page with the same words may mean another sandbox.
 				for _, now := range slices.Concat(shown.Choices, shown.Buttons) {
 					if now.Label == b.Label {
@@ -77,13 +77,13 @@ func wordsOf(page tray.Page) string {
 }
 
 // pageKeys lets Enter press the main button, while Tab has moved the focus to no other.
-func pageKeys(window fyne.Window, main fyne.Focusable) func(*fyne.KeyEvent) {
+func pageKeys(window fyne.Window, main *pushButton) func(*fyne.KeyEvent) {
 	return func(key *fyne.KeyEvent) {
 		switch {
 		case key.Name == fyne.KeyEscape:
 			window.Close()
 		case main != nil && (key.Name == fyne.KeyReturn || key.Name == fyne.KeyEnter):
-			main.TypedKey(&fyne.KeyEvent{Name: fyne.KeySpace})
+			main.Tapped(nil)
 		}
 	}
 }
@@ -97,7 +97,7 @@ func pageTitle(text string) fyne.CanvasObject {
 	return container.NewBorder(nil, nil, container.NewPadded(icon), nil, container.NewVBox(layout.NewSpacer(), title, layout.NewSpacer()))
 }
 
-func pageParts(page tray.Page, work fyne.CanvasObject, button func(tray.Button) *widget.Button) (parts []fyne.CanvasObject) {
+func pageParts(page tray.Page, work fyne.CanvasObject, button func(tray.Button) *pushButton) (parts []fyne.CanvasObject) {
 	text := tight()
 	if page.Text != "" {
 		text.Add(paragraph(page.Text))
@@ -112,9 +112,7 @@ func pageParts(page tray.Page, work fyne.CanvasObject, button func(tray.Button) 
 		parts = append(parts, card(container.NewBorder(nil, nil, container.NewPadded(press), nil, meaning)))
 	}
 	if page.Details != "" {
-		details := paragraph(page.Details)
-		details.Selectable = true
-		parts = append(parts, container.NewPadded(tinted(greyTint, details)))
+		parts = append(parts, container.NewPadded(tinted(greyTint, paragraph(page.Details))))
 	}
 	buttons := []fyne.CanvasObject{layout.NewSpacer()}
 	for _, b := range page.Buttons {

@@ -67,7 +67,7 @@ func Run(app fyne.App, options Options) error {
 		onReopen(func() { t.Raise(ctx) })
 		options.Prepare(ctx, t)
 		go t.Run(ctx)
-		go watchPanel(ctx, func(missing bool) { t.StandIn(ctx, missing) })
+		go watchPanel(ctx, func(missing bool) { t.PanelMissing(ctx, missing) })
 		s.rest.whileOnly(len(app.Driver().AllWindows()))
 	})
 	app.Run()
