@@ -51,6 +51,9 @@ func (s *Server) act(ctx context.Context, in *sandboxChange[client.ActionsReques
 
 // drive runs a batch, and notes it in the timeline. A screenshot follows if there are options for one.
 func (s *Server) drive(ctx context.Context, use *sandbox.Use, steps []client.Action, look *screen.Options) (answer client.ActionsResponse, err error) {
+	if err := use.Machine.CheckDesktop(); err != nil {
+		return answer, err
+	}
 	witness, mirror := s.witness(ctx), use.Machine.Screen()
 	batch := actions.Batch{Actions: steps, Config: s.config(), Did: func(action client.Action, pointer image.Point, err error) {
 		witness.Action(mirror, history.Describe(action, pointer), use.Explain(err))

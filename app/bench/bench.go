@@ -30,7 +30,7 @@ type group struct {
 	run  func(context.Context, *lab) ([]Result, error)
 }
 
-var groups = []group{{"step", measureSteps}, {"guards", measureGuards}, {"agents", measureAgents}, {"idle", measureIdle}, {"start", measureStarts}}
+var groups = []group{{"step", measureSteps}, {"guards", measureGuards}, {"agents", measureAgents}, {"idle", measureIdle}, {"start", measureStarts}, {"images", measureImages}}
 
 // Groups lists the groups of figures, in the order in which they run.
 func Groups() []string {
@@ -54,7 +54,7 @@ type Options struct {
 	Progress func(client.Progress)
 }
 
-// Run measures the groups in one guest, but for that of starts, which has a daemon to itself.
+// Run measures the groups in one guest, but for those of starts and images, which have a daemon each.
 func Run(ctx context.Context, o Options) ([]Result, error) {
 	for _, name := range o.Groups {
 		if !slices.Contains(Groups(), name) {
@@ -65,7 +65,7 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 	for _, g := range groups {
 		switch {
 		case len(o.Groups) > 0 && !slices.Contains(o.Groups, g.name):
-		case g.name == "start":
+		case g.name == "start", g.name == "images":
 			alone = append(alone, g)
 		default:
 			shared = append(shared, g)
@@ -82,8 +82,14 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 		}
 		results = append(results, tray...)
 	}
-	starts, err := measure(ctx, o, "", alone)
-	return append(results, starts...), err
+	for _, g := range alone {
+		found, err := measure(ctx, o, "", []group{g})
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, found...)
+	}
+	return results, nil
 }
 
 // measure runs groups in a new daemon that has one sandbox of the image.

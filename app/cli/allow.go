@@ -114,7 +114,7 @@ func (a *app) answer(ctx context.Context, c *client.Client, id string, answer cl
 	if n := len(answered.Settled); n > 0 {
 		a.note("That also answered %d more.", n)
 	}
-	if !answer.Allow || answered.Kind == client.ApprovalHost || answered.Kind == client.ApprovalSafety {
+	if !answer.Allow || answered.Kind == client.ApprovalHost || answered.Kind == client.ApprovalSafety || answered.Kind == client.ApprovalImage {
 		return nil
 	}
 	if answered.Kind == client.ApprovalFiles {

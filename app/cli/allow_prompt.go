@@ -156,7 +156,7 @@ func (p *prompter) line(ctx context.Context, a client.Approval, prompt string) (
 			}
 			return line, nil
 		case <-changed:
-			if now, err := p.client.Approval(ctx, a.Sandbox, a.ID, 0); err != nil || now.Status != client.ApprovalPending {
+			if now, err := p.client.Approvals(ctx); err != nil || !slices.ContainsFunc(now.Approvals, func(other client.Approval) bool { return other.ID == a.ID }) {
 				_, _ = fmt.Fprint(p.stdout, "\nThis one no longer needs an answer. Press Enter to go on. ")
 				changed = nil
 			}
@@ -179,6 +179,10 @@ func question(a client.Approval, later []client.Approval) string {
 	}
 	if a.Kind == client.ApprovalTakeover || a.Kind == client.ApprovalFiles || a.Kind == client.ApprovalSafety {
 		labels[client.ScopeOnce] = "[y]es"
+	}
+	if a.Kind == client.ApprovalImage {
+		a.Scopes = []string{client.ScopeSandbox, client.ScopeAlways}
+		labels[client.ScopeSandbox], labels[client.ScopeAlways] = "[y]es, for one sandbox", "[a]lways (offers it to every agent)"
 	}
 	var choices []string
 	for _, scope := range a.Scopes {

@@ -7,6 +7,7 @@ package flatten
 import (
 	"archive/tar"
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ func Write(ctx context.Context, w io.Writer, layers []Layer, config *settings.Co
 		owed: map[string][]string{}, buffer: make([]byte, 256<<10),
 	}
 	for i, layer := range slices.Backward(layers) {
-		f.layer, f.again = int32(i+1), false
+		f.layer, f.again, f.unwritten = int32(i+1), false, map[string]string{}
 		err := f.read(ctx, layer, f.add)
 		if err == nil && f.again {
 			err = f.read(ctx, layer, f.repay)
@@ -66,6 +67,8 @@ type flattener struct {
 	// again says that some of it may have gone by in this layer.
 	owed  map[string][]string
 	again bool
+	// unwritten has the targets of this layer's hard links that are hidden or owed.
+	unwritten map[string]string
 
 	names  int
 	bytes  int64
@@ -206,13 +209,17 @@ func (f *flattener) link(h *tar.Header, shown bool) error {
 	if shown {
 		names = append(names, h.Name)
 	}
-	if len(names) == 0 {
+	h.Linkname = cmp.Or(f.unwritten[h.Linkname], h.Linkname)
+	if f.unwritten[h.Name] = h.Linkname; len(names) == 0 {
 		return nil
 	}
 	f.owed[h.Linkname] = append(f.owed[h.Linkname], names...)
 	target := f.root.find(h.Linkname)
 	switch {
 	case target != nil && target.layer == f.layer && target.kind == file:
+		if shown {
+			delete(f.unwritten, h.Name)
+		}
 		return f.linkOwed(h.Linkname, h.Linkname)
 	case shown:
 		f.root.find(h.Name).kind = promised

@@ -141,6 +141,14 @@ func (m *Machine) Screen() *screen.Mirror { return m.mirror }
 // Headless reports whether the guest has no desktop, and so refuses all that needs one.
 func (m *Machine) Headless() bool { return m.headless }
 
+// CheckDesktop refuses, before the guest is asked, work that needs a desktop where there is none.
+func (m *Machine) CheckDesktop() error {
+	if !m.headless {
+		return nil
+	}
+	return fault.New(fault.Unsupported, "This sandbox's image has no desktop, so it has no screen.").WithHint("Use commands and files, or the image linux.")
+}
+
 // Capabilities lists what the back end can do beyond starting and stopping.
 func (m *Machine) Capabilities() []string {
 	names := []string{}

@@ -136,8 +136,8 @@ func (k *Keeper) give(ctx context.Context, s *sandbox.Sandbox, m *machine.Machin
 	if s.Start() != (sandbox.Start{}) {
 		return sandbox.Browser{Warning: "It is a copy, so its sign-ins will not be kept."}
 	}
-	if s.View().OS != string(hypervisor.Linux) {
-		return refuse("Only Linux sandboxes can remember them.")
+	if s.View().OS != string(hypervisor.Linux) || m.Headless() {
+		return refuse("Only Linux desktops can remember them.")
 	}
 	for h := k.take(s); h.Sandbox != s; h = k.take(s) {
 		if h.Context().Err() == nil {

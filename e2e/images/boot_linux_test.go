@@ -122,7 +122,13 @@ func TestAnImageWithItsOwnUserStartsWarm(t *testing.T) {
 	reference := it.Put(registry, "v1", v1.Config{User: "app", Cmd: []string{"sh"}}, it.Layer(t, append(it.HostPrograms(t, "sh", "id", "cat"),
 		it.File("etc/passwd", "root:x:0:0::/root:/bin/sh\napp:x:999:998::/home/app:/bin/sh"), home, it.File("home/app/own", "its own home\n"),
 		it.Symlink("etc/resolv.conf", "../run/nowhere/resolv.conf"))...))
-	first := create(t, r, client.CreateRequest{Image: reference})
+	_, err := r.Agent.Create(t.Context(), client.CreateRequest{Image: reference})
+	require.True(t, client.IsCode(err, client.CodeForbidden), err)
+	require.Empty(t, registry.Requests(), "nothing is looked up before the owner's yes")
+	pending, err := r.Owner.Approvals(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, second(r.Owner.Answer(t.Context(), pending.Approvals[0].ID, client.Answer{Allow: true})))
+	first := r.Sandbox(t, client.CreateRequest{Image: reference, MemoryMB: 512})
 	require.NoError(t, r.AwaitTemplates(1))
 	s := create(t, r, client.CreateRequest{Image: reference, Env: map[string]string{"TZ": "UTC"}})
 	assert.Equal(t, client.StartedWarm, s.Started)
