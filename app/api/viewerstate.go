@@ -62,7 +62,12 @@ func (s *Server) viewerState(w http.ResponseWriter, r *http.Request) error {
 	defer following.Wait()
 	for first := true; ctx.Err() == nil; first = false {
 		view, changed := box.Watch()
-		stream.send(client.ViewerMessage{Type: client.ViewerStateChanged, State: viewerStateOf(view, callerOf(ctx).Owner)})
+		state := viewerStateOf(view, callerOf(ctx).Owner)
+		if use, err := box.Use(ctx); err == nil {
+			state.Headless = use.Machine.Headless()
+			use.Close()
+		}
+		stream.send(client.ViewerMessage{Type: client.ViewerStateChanged, State: state})
 		if link := linkOf(ctx); first && callerOf(ctx).Owner && (link == nil || link.Grants.Owner) {
 			following.Go(func() { stream.followTimeline(ctx, s.History.Of(box)) })
 			following.Go(func() { s.Tasks.Follow(ctx, box, stream.sendTask) })

@@ -40,6 +40,7 @@ type ViewerState struct {
 	ShutOut          bool      `json:"shut_out" doc:"That keeps this viewer from the sandbox."`
 	Record           bool      `json:"record" doc:"GET S/recording has something to give."`
 	OS               string    `json:"os,omitempty"`
+	Headless         bool      `json:"headless,omitempty" doc:"It runs, and has no desktop."`
 	Deleted          bool      `json:"deleted,omitempty" doc:"Only its timeline is left."`
 }
 

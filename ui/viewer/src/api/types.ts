@@ -44,6 +44,7 @@ export interface State {
   shut_out: boolean;
   record: boolean;
   os?: string;
+  headless?: boolean;
   deleted?: boolean;
 }
 

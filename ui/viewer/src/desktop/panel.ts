@@ -19,6 +19,11 @@ export class DesktopPanel implements Panel {
   readonly tools: HTMLElement[];
   readonly marks: Marks;
   private readonly frame = el("div", { className: "frame" });
+  private readonly none = el(
+    "p",
+    { className: "empty", hidden: true },
+    "This sandbox has no desktop, so there is no screen to show.",
+  );
   private readonly screen: RemoteScreen;
   private readonly sound: Sound;
   private readonly resize: HTMLElement;
@@ -33,7 +38,7 @@ export class DesktopPanel implements Panel {
       surface,
       this.marks.element,
     );
-    this.element.append(this.frame);
+    this.element.append(this.frame, this.none);
     this.tools = grants.clipboard ? clipboardButtons(api, () => this.enter(true)) : [];
     this.sound = new Sound(api);
     this.resize = button(Scaling, "Screen size", () => this.changeSize(api), "Size");
@@ -53,6 +58,10 @@ export class DesktopPanel implements Panel {
   }
 
   start(state: State): void {
+    const headless = state.headless === true;
+    this.none.hidden = !headless;
+    for (const part of [this.frame, ...this.tools]) part.hidden = headless;
+    if (headless) return;
     this.size = state.screen;
     this.marks.size = state.screen;
     for (const linuxOnly of [this.sound.button, this.resize]) linuxOnly.hidden = state.os !== "linux";
