@@ -11,7 +11,8 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 
 var reference = regexp.MustCompile(`\$(\w+|\{\w+\})`)
 
-// amended is env with more variables. In each of those, its own name stands for the value that it had.
+// amended is env with more variables. In each of those, its own name stands for the value
+// that it had, but only once, so that no value doubles from layer to layer.
 func amended(env, more map[string]string) map[string]string {
 	all := map[string]string{}
 	maps.Copy(all, env)
@@ -20,12 +21,13 @@ func amended(env, more map[string]string) map[string]string {
 		if !set && name == "PATH" {
 			had = defaultPath
 		}
-		all[name] = reference.ReplaceAllStringFunc(value, func(found string) string {
-			if strings.Trim(found, "${}") == name {
-				return had
+		for _, at := range reference.FindAllStringIndex(value, -1) {
+			if strings.Trim(value[at[0]:at[1]], "${}") == name {
+				value = value[:at[0]] + had + value[at[1]:]
+				break
 			}
-			return found
-		})
+		}
+		all[name] = value
 	}
 	return all
 }

@@ -167,8 +167,8 @@ func TestABuiltInNameGivesWayToTheUsersImage(t *testing.T) {
 }
 
 func TestOnlyAVariablesOwnNameIsExpanded(t *testing.T) {
-	assert.Equal(t, map[string]string{"PATH": "/opt:" + defaultPath, "A": "$1:$1:$AB $B $$", "B": "b", "C": "c"},
-		amended(map[string]string{"A": "$1", "B": "b"}, map[string]string{"PATH": "/opt:$PATH", "A": "$A:${A}:$AB $B $$", "C": "c$C"}))
+	assert.Equal(t, map[string]string{"PATH": "/opt:" + defaultPath, "A": "$AB $B $$:$1:$A", "B": "b", "C": "c"},
+		amended(map[string]string{"A": "$1", "B": "b"}, map[string]string{"PATH": "/opt:$PATH", "A": "$AB $B $$:${A}:$A", "C": "c$C"}))
 }
 
 func TestNamedHosts(t *testing.T) {
