@@ -31,11 +31,11 @@ type Field struct {
 	Picked []string
 }
 
-// lines takes a list as people type or paste it.
+// lines takes a list as people type or paste it. A comma without a space may be part of a path.
 func (f *Field) lines() (lines []string) {
 	for line := range strings.Lines(strings.ReplaceAll(f.Text, "\ufeff", "")) {
-		for item := range strings.SplitSeq(line, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+		for item := range strings.SplitSeq(line, ", ") {
+			if item = strings.TrimSuffix(strings.TrimSpace(item), ","); item != "" {
 				lines = append(lines, item)
 			}
 		}

@@ -51,7 +51,7 @@ type changeRow struct {
 	widget.BaseWidget
 	row                   tray.Row
 	back, badge           *canvas.Rectangle
-	check                 *widget.Check
+	check                 *tickBox
 	name, subtitle, marks *widget.Label
 	content               *fyne.Container
 }
@@ -63,7 +63,7 @@ func newChangeRow(model *tray.Review) *changeRow {
 		subtitle: &widget.Label{Truncation: fyne.TextTruncateEllipsis, SizeName: theme.SizeNameCaptionText},
 		marks:    &widget.Label{SizeName: theme.SizeNameCaptionText, TextStyle: fyne.TextStyle{Bold: true}},
 	}
-	r.check = widget.NewCheck("", func(picked bool) { model.Pick(r.row, picked) })
+	r.check = newTickBox("", func(picked bool) { model.Pick(r.row, picked) })
 	text := container.New(layout.NewCustomPaddedVBoxLayout(-2*theme.InnerPadding()), r.name, r.subtitle)
 	badge := container.New(layout.NewCustomPaddedLayout(0, 0, 0, 12), container.NewCenter(container.NewStack(r.badge, r.marks)))
 	room := &canvas.Rectangle{FillColor: color.Transparent}
