@@ -17,7 +17,7 @@ import (
 func (d *daemon) openLayers(puller *pull.Puller, launcher *machine.Launcher, keeper *policy.Keeper) *layers.Maker {
 	builders := &builder.Host{
 		Launcher: launcher, Dir: d.home.Sandboxes(), Authority: keeper.Authority, Config: d.settings.Latest, Log: d.log,
-		OwnPorts: func() []int { return keeper.OwnPorts() }, //nolint:gocritic // Other listeners add to it later.
+		OwnPorts: func() []int { return keeper.OwnPorts() }, // Other listeners add to it later.
 	}
 	builders.Sweep()
 	puller.Images.Installer = &bootstrap.Installer{Puller: puller, Builders: builders}
