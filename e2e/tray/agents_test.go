@@ -14,6 +14,7 @@ import (
 )
 
 func TestConnectingAClient(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
 	s.startPanel()
 	o := &owner{person: s.tray(), s: s}
@@ -29,7 +30,7 @@ func TestConnectingAClient(t *testing.T) {
 	}
 
 	s.write(".config/Claude/claude_desktop_config.json", "{oops")
-	o.choose("Connect an agent")
+	o.choose("Connect an AI app")
 	window := o.lookFor("connect", lastX, buttonsY)
 	o.click(window, lastX, buttonsY)
 	o.look(1, "connect-refused")
@@ -41,7 +42,12 @@ func TestConnectingAClient(t *testing.T) {
 	o.soon("the client to be connected", connected)
 	require.Equal(t, client.ProfileOffline, tokens()[0].Profile)
 
-	o.click(o.look(1, "connected"), 50, buttonsY)
+	o.key(o.look(1, "connected"), "Escape")
+	o.open(0)
+	o.choose("Settings")
+	o.click(o.look(1, "settings"), 100, 240)
+	o.click(o.look(1, "settings-apps"), 275, 200)
+	o.click(o.look(2, "disconnect"), lastX, buttonsY)
 	o.soon("the client to be disconnected", func() bool { return !connected() })
 	require.Empty(t, tokens())
 	o.look(1, "disconnected")

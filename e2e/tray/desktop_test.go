@@ -4,6 +4,7 @@ package tray
 
 import (
 	"bufio"
+	"cmp"
 	"image"
 	"image/png"
 	"os"
@@ -53,6 +54,7 @@ type desktop struct {
 func newDesktop(t *testing.T) *desktop {
 	d := &desktop{t: t, dir: t.TempDir()}
 	d.env = []string{"HOME=" + d.dir, "PATH=" + d.dir + ":" + os.Getenv("PATH"), "LANG=C.UTF-8", "NO_AT_BRIDGE=1", "GIO_USE_VFS=local"}
+	d.env = append(d.env, "FYNE_THEME="+cmp.Or(os.Getenv("FYNE_THEME"), "light"))
 	d.write(".config/xfce4/xfconf/xfce-perchannel-xml/xfce4-panel.xml", panelConfig)
 	// The browser is the one stand-in: e2e/viewer tests the page in a real one.
 	d.write("xdg-open", "#!/bin/sh\n[ ! -e \"$HOME/no-browser\" ] && echo \"$1\" >>\"$HOME/opened\"\n")

@@ -7,14 +7,17 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"belljar/app/client"
+	"belljar/e2e/rig"
 )
 
 // Where things are, in pixels from a window's edges.
@@ -36,8 +39,10 @@ type owner struct {
 	id, name string
 }
 
-func TestTheGuardsFromTheTray(t *testing.T) {
+func TestASandboxFromNewToDelete(t *testing.T) {
+	t.Parallel()
 	s := newSession(t)
+	rig.Start(t, rig.Options{Home: s.home, Prepare: func(daemon *exec.Cmd) { daemon.Env = append(daemon.Env, "HOME="+s.dir) }})
 	notes := s.takeNotifications()
 	s.startPanel()
 	o := &owner{person: s.tray(), s: s}
@@ -45,6 +50,7 @@ func TestTheGuardsFromTheTray(t *testing.T) {
 	o.c = s.daemon()
 
 	o.startsASandboxWithAFolder()
+	o.usesTheMainWindow()
 	o.answersForSites()
 	o.readsAlerts(notes)
 	o.isAskedByTheAgent()
@@ -92,14 +98,15 @@ func (o *owner) startsASandboxWithAFolder() {
 	}
 	o.choose("New sandbox with options")
 	window := o.look(1, "setup")
-	o.typeAt(window, 200, 264, "~/Taxes")
-	o.click(window, 23, 136)
+	o.typeAt(window, 200, 312, "~/Taxes")
+	o.click(window, 23, 184)
 	warned := o.look(1, "setup-web")
 	require.Greater(o.t, warned.Dy(), window.Dy(), "the window makes room for a warning about web with a folder")
-	o.click(warned, 23, 101)
+	o.click(warned, 23, 149)
 	o.click(warned, lastX, buttonsY)
 	o.open(0)
 	o.s.wantLinks(1)
+	require.Equal(o.t, "suspend", o.s.sandboxes()[0].OnExpire)
 	sandbox, err := o.c.WaitReady(o.t.Context(), o.s.sandboxes()[0].ID, nil)
 	must(o.t, err)
 	o.id, o.name = sandbox.ID, sandbox.Name
@@ -183,7 +190,7 @@ func (o *owner) answersForSites() {
 func (o *owner) readsAlerts(notes *notifications) {
 	o.run("curl -s http://ads1.test http://ads2.test")
 	o.sees("Alerts (1)", trouble)
-	require.Equal(o.t, []string{"Sandbox " + o.name + " tried to reach a site that is not allowed"}, notes.shown())
+	require.Equal(o.t, []string{"Sandbox " + o.name + " wants to reach a new site", "Sandbox " + o.name + " tried to reach a site that is not allowed"}, notes.shown()[1:])
 	o.choose("Alerts")
 	window := o.look(1, "alerts")
 	o.click(window, -70, 165)
@@ -261,9 +268,10 @@ func (o *owner) reviews() {
 	o.click(window, lastX, buttonsY)
 	o.awaitFile("Taxes/letter.txt", letter)
 	o.awaitFile("Taxes/notes.txt", "mine, edited\n")
-	entries, err := os.ReadDir(filepath.Join(o.dir, "Taxes"))
-	must(o.t, err)
-	require.Len(o.t, entries, 5, "nothing unticked, protected or ignored has arrived")
+	o.soon("the apply to end, with nothing unticked, protected or ignored", func() bool {
+		entries, err := os.ReadDir(filepath.Join(o.dir, "Taxes"))
+		return err == nil && len(entries) == 5
+	})
 
 	o.click(o.look(1, "review-applied"), 240, buttonsY)
 	o.awaitFile("Taxes/letter.txt", strings.Replace(letter, "12", "10", 1))
@@ -289,7 +297,12 @@ func (o *owner) reviews() {
 
 func (o *owner) reviewsAfterDeleting() {
 	o.run("echo last >~/Shared/Receipts/last.txt")
-	must(o.t, o.c.Delete(o.t.Context(), o.id))
+	_, err := o.c.Changes(o.t.Context(), o.id)
+	must(o.t, err)
+	must(o.t, syscall.Kill(o.s.machinePID(), syscall.SIGKILL))
+	o.sees("– failed", trouble)
+	o.choose(o.name, "Delete")
+	o.answer("delete", lastButton)
 	item := "Review changes from " + o.name
 	o.soon("the menu to offer the review", func() bool { return strings.Contains(o.menu().String(), item) })
 	o.choose(item)

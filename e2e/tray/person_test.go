@@ -21,8 +21,8 @@ const watcherName = "org.kde.StatusNotifierWatcher"
 
 // The colour of the glass in each icon.
 var (
-	idle    = color.RGBA{0xdc, 0xeb, 0xf5, 0xff}
-	busy    = color.RGBA{0x4f, 0xd1, 0xc5, 0xff}
+	idle    = color.RGBA{0xdf, 0xf1, 0xf3, 0xff}
+	busy    = color.RGBA{0x5e, 0xd3, 0xd0, 0xff}
 	trouble = color.RGBA{0xff, 0xb0, 0x20, 0xff}
 )
 
@@ -94,7 +94,7 @@ func (p *person) menu() (root menuItem) {
 // sees waits until the menu holds the text and the panel draws the icon.
 func (p *person) sees(text string, icon color.RGBA) {
 	p.t.Helper()
-	if !within(90*time.Second, func() bool { return strings.Contains(p.menu().String(), text) && p.icon() == icon }) {
+	if !within(30*time.Second, func() bool { return strings.Contains(p.menu().String(), text) && p.icon() == icon }) {
 		p.t.Fatalf("want %q and the icon %v, got %v and:%s", text, icon, p.icon(), p.menu())
 	}
 }
@@ -137,16 +137,13 @@ func (p *person) choose(labels ...string) {
 func (p *person) settle() {
 	eventually(p.t, "the menu to settle", func() bool {
 		before := p.menu()
-		time.Sleep(time.Second)
+		time.Sleep(600 * time.Millisecond)
 		return len(before.Children) > 0 && reflect.DeepEqual(before, p.menu())
 	})
 }
 
-// The distances of a dialog's buttons from its right edge.
-const (
-	lastButton   = 30
-	cancelButton = 100
-)
+// lastButton is the distance of a dialog's last button from its right edge.
+const lastButton = 30
 
 // answer waits for a dialog, and clicks one of its buttons.
 func (p *person) answer(name string, button int) {

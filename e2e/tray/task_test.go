@@ -15,6 +15,7 @@ import (
 )
 
 func TestATaskAndForgetFromTheTray(t *testing.T) {
+	t.Parallel()
 	rig.NeedTask(t)
 	s := newSession(t)
 	vendor := scripted.Start(t, client.VendorAnthropic, scripted.Turn{Bash: "touch ~/done"}, scripted.Turn{Say: "Done."})

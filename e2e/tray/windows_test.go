@@ -37,7 +37,7 @@ func (p *person) look(n int, name string) image.Rectangle {
 		if blank := bytes.Count(now, now[:4]) == len(now)/4; blank || !bytes.Equal(now, last) {
 			last, since = now, time.Now()
 		}
-		return time.Since(since) > 500*time.Millisecond
+		return time.Since(since) > 350*time.Millisecond
 	})
 	p.save(name)
 	return p.open(n)
@@ -48,15 +48,15 @@ func (p *person) lookFor(name string, x, y int) image.Rectangle {
 	p.t.Helper()
 	window := p.look(1, name)
 	around := image.Rect(-8, -8, 8, 8).Add(place(window, x, y))
-	blue := func() bool {
+	accented := func() bool {
 		for pixel := range slices.Chunk(p.capture(around).Pix, 4) {
-			if pixel[0] < 0x60 && pixel[2] > 0xe0 {
+			if red := int(pixel[0]); int(pixel[1]) > red+0x40 && int(pixel[2]) > red+0x40 {
 				return true
 			}
 		}
 		return false
 	}
-	if !within(20*time.Second, blue) {
+	if !within(20*time.Second, accented) {
 		p.t.Fatalf("%s: the button stays disabled", name)
 	}
 	return window
