@@ -149,13 +149,13 @@ func (p *process) open(ctx context.Context, request protocol.Request, progress f
 	}
 }
 
-func (p *process) exchange(ctx context.Context, request protocol.Request, fractions chan<- float64) (s *stream, reply protocol.Reply, err error) {
+func (p *process) exchange(ctx context.Context, request protocol.Request, fractions chan<- float64) (_ *stream, reply protocol.Reply, err error) {
 	conn, err := p.session.Open()
 	if err != nil {
 		return nil, reply, p.ended(ctx)
 	}
 	decoder := json.NewDecoder(conn)
-	s = &stream{conn: conn}
+	s := &stream{conn: conn}
 	stop := context.AfterFunc(ctx, func() { _ = s.Close() })
 	request.Version = protocol.Version
 	for err = protocol.Send(conn, request); err == nil; {

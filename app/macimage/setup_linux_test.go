@@ -38,7 +38,7 @@ func TestMacOSFromAppleBecomesTheImageOfSandboxes(t *testing.T) {
 	var percents []int
 	img, err := s.owner.PullImage(t.Context(), fromApple, func(p client.Progress) { steps, percents = append(steps, p.Step), append(percents, p.Percent) })
 	require.NoError(t, err)
-	require.Equal(t, &client.Image{Name: "macos", Digest: img.Digest, OS: "macos", OSVersion: "15.1.0"}, img)
+	require.Equal(t, []string{"macos", "macos", "15.1.0"}, []string{img.Name, img.OS, img.OSVersion})
 	require.Equal(t, []string{
 		"Asking Apple for the newest macOS", "Downloading macOS", "Installing macOS", "Putting Belljar's agent in", "Making the accounts",
 		"Logging in for the first time", "Granting the agent's permissions", "Checking the accounts and the permissions", "Storing the image",
