@@ -26,7 +26,7 @@ func homeFolder() string {
 func Claim() (release func(), err error) {
 	lock := flock.New(filepath.Join(homeFolder(), "tray.lock"))
 	var won bool
-	if err = os.MkdirAll(filepath.Dir(knockFile()), 0o700); err == nil {
+	if err = os.MkdirAll(filepath.Dir(knockPath()), 0o700); err == nil {
 		won, err = lock.TryLock()
 	}
 	switch {
@@ -38,21 +38,22 @@ func Claim() (release func(), err error) {
 	return func() { _ = lock.Close() }, nil
 }
 
-// knockFile is made by a second launch, and removed by the tray that answers.
-func knockFile() string { return filepath.Join(homeFolder(), "tray", "knock") }
+// knockPath is made by a second launch, and removed by the tray that answers. It is
+// a folder, as Windows cannot remove a file that is still being written.
+func knockPath() string { return filepath.Join(homeFolder(), "tray", "knock") }
 
 // Knock asks the home's tray to show itself, and reports whether it did before ctx
 // ended. The trays of the first releases do not listen.
 func Knock(ctx context.Context) bool {
-	if os.WriteFile(knockFile(), []byte("\n"), 0o600) != nil {
+	if os.MkdirAll(knockPath(), 0o700) != nil {
 		return false
 	}
 	for wait(ctx, 50*time.Millisecond) {
-		if _, err := os.Stat(knockFile()); err != nil {
+		if _, err := os.Stat(knockPath()); err != nil {
 			return true
 		}
 	}
-	_ = os.Remove(knockFile())
+	_ = os.Remove(knockPath())
 	return false
 }
 
@@ -67,16 +68,19 @@ func onKnock(ctx context.Context, answer func()) error {
 		return err
 	}
 	defer watcher.Close()
-	if err := watcher.Add(filepath.Dir(knockFile())); err != nil {
+	if err := watcher.Add(filepath.Dir(knockPath())); err != nil {
 		return err
 	}
 	for {
-		if os.Remove(knockFile()) == nil {
+		if os.Remove(knockPath()) == nil {
 			answer()
 		}
 		select {
 		case <-watcher.Events:
-		case <-watcher.Errors: // Events were lost, and a look makes up for that.
+		case err := <-watcher.Errors:
+			if !errors.Is(err, fsnotify.ErrEventOverflow) { // For which a look makes up.
+				return err
+			}
 		case <-ctx.Done():
 			return nil
 		}

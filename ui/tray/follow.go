@@ -24,7 +24,7 @@ func (t *Tray) follow(ctx context.Context) error {
 	stale, ended := make(chan struct{}, 1), make(chan error, 1)
 	go func() { ended <- t.listen(ctx, events, stale) }()
 	signal(t.staleHistory)
-	t.upkeep.followed = true
+	t.upkeep.followed, t.upkeep.had = true, nil
 	go t.offerUpdate(ctx, false)
 	for err = t.list(ctx, c); err == nil; {
 		select {
@@ -73,11 +73,12 @@ func (t *Tray) list(ctx context.Context, c *client.Client) error {
 	checkpointed := listCheckpointed(ctx, c)
 	t.update(func(s *state) {
 		s.checkpointed = checkpointed
-		s.connected, s.sandboxes, s.problems, s.remembering = true, list.Sandboxes, append(list.Warnings, t.upkeep.note()...), remembering
+		s.connected, s.sandboxes, s.problems, s.remembering = true, list.Sandboxes, slices.Concat(list.Warnings, t.upkeep.note()), remembering
 		s.requests = len(groupRequests(approvals.Approvals, nil, nil))
 	})
 	t.approvals.set(ctx, approvals.Approvals, list.Sandboxes)
 	t.alerts.keep(list.Sandboxes)
+	t.upkeep.had = list.Sandboxes
 	return nil
 }
 

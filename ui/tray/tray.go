@@ -85,16 +85,14 @@ func (t *Tray) Run(ctx context.Context) {
 	for {
 		err := t.follow(ctx)
 		t.approvals.set(ctx, nil, nil)
-		var had []client.Sandbox
 		t.update(func(s *state) {
-			had = s.sandboxes
 			s.connected, s.sandboxes, s.problems, s.past, s.pastProblem, s.requests = false, nil, nil, nil, "", 0
 			s.remembering = nil
 			if !errors.Is(err, client.ErrNotRunning) && !s.starting() {
 				s.problems = []string{err.Error()}
 			}
 		})
-		t.revive(ctx, had)
+		t.revive(ctx)
 		select {
 		case <-ctx.Done():
 			return

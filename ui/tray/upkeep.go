@@ -19,8 +19,9 @@ const (
 
 // upkeep is what the tray remembers of the daemon's deaths and versions.
 type upkeep struct {
-	// followed and deaths belong to Run's goroutine.
+	// These three belong to Run's goroutine. had are the sandboxes of the daemon that was last followed.
 	followed bool
+	had      []client.Sandbox
 	deaths   []time.Time
 
 	// updating is held while the versions are compared, and guards putOff.
@@ -58,7 +59,7 @@ func (u *upkeep) died(now time.Time) bool {
 }
 
 // revive starts the daemon again if the one that was followed has died, and says so.
-func (t *Tray) revive(ctx context.Context, had []client.Sandbox) {
+func (t *Tray) revive(ctx context.Context) {
 	if !t.upkeep.followed || ctx.Err() != nil || !client.Crashed("") {
 		return
 	}
@@ -69,7 +70,7 @@ func (t *Tray) revive(ctx context.Context, had []client.Sandbox) {
 	}
 	const title = "Belljar stopped unexpectedly"
 	t.Do(ctx, Command{Verb: Start})
-	if f := fatesOf(had); f.runs() {
+	if f := fatesOf(t.upkeep.had); f.runs() {
 		t.offerReport(ctx, title, f.afterDeath())
 	} else {
 		t.shell.Notify(title, "It is starting again. Nothing was lost.")
