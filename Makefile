@@ -21,7 +21,7 @@ NODE_MODULES := ui/viewer/node_modules/.package-lock.json
 TEST_CLIENTS := e2e/clients/node_modules/.package-lock.json
 GUEST_TESTS = $(sort $(patsubst %,./%,$(dir $(shell grep -rl --include='*_test.go' '^//go:build guest' e2e hypervisor))))
 # These mostly wait, or boot on one processor, so two run at a time. The rest drive a browser.
-LIGHT_TESTS := $(patsubst %,./e2e/%/,lifecycle arm64 cli hcs hijack images install selftest use vz winhost wsb) ./hypervisor/qemu/
+LIGHT_TESTS := $(patsubst %,./e2e/%/,lifecycle arm64 bootstrap cli hcs hijack images install selftest use vz winhost wsb) ./hypervisor/qemu/
 # The built-in agent has no code for any one OS, and its SDKs take minutes to compile.
 APP := $(filter-out ./app/agentloop/... ./app/cmd/...,$(patsubst %,./%/...,$(wildcard app/*))) ./app/cmd/belljar
 DARWIN := $(APP) ./assets/... ./guest/... ./hypervisor/... ./vzmac/...
