@@ -10,8 +10,8 @@ import (
 	"belljar/app/client"
 	"belljar/app/home"
 	"belljar/app/image"
-	"belljar/app/remotes"
 	"belljar/app/registry"
+	"belljar/app/remotes"
 	"belljar/app/settings"
 )
 

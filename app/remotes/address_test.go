@@ -10,24 +10,24 @@ import (
 )
 
 var urls = map[string]string{
-	" HTTP://LocalHost:7740/\r\n": "http://127.0.0.1:7740",
-	"127.0.0.1:7740":              "http://127.0.0.1:7740",
-	"http://[::1]:7740":           "http://[::1]:7740",
-	"box.test":                    "https://box.test:7734",
-	"10.0.0.2:99":                 "https://10.0.0.2:99",
-	"https://box.test":            "https://box.test:443",
-	"http://10.0.0.2:7733":        "",
-	"http://localhost.box.test":   "",
-	"http://127.0.0.1@box.test":   "",
-	"https://me:secret@box.test":  "",
-	"https://box.test/v1":         "",
-	"ssh://box.test":              "",
-	"":                            "",
+	"HTTP://LocalHost:7740/":     "http://127.0.0.1:7740",
+	"127.0.0.1:7740":             "http://127.0.0.1:7740",
+	"http://[::1]:7740":          "http://[::1]:7740",
+	"box.test":                   "https://box.test:7734",
+	"10.0.0.2:99":                "https://10.0.0.2:99",
+	"https://box.test":           "https://box.test:443",
+	"http://10.0.0.2:7733":       "",
+	"http://localhost.box.test":  "",
+	"http://127.0.0.1@box.test":  "",
+	"https://me:secret@box.test": "",
+	"https://box.test/v1":        "",
+	"ssh://box.test":             "",
+	"":                           "",
 }
 
 func TestAddressesAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range urls {
-		got, err := parseURL(typed, false)
+		got, err := parseURL(" "+typed+"\r\n", false)
 		require.Equal(t, want, got, typed)
 		if want == "" {
 			require.NotContains(t, inWords(err), "secret")

@@ -74,18 +74,18 @@ func (s *site) next(events *client.EventStream, kind string) client.Event {
 	}
 }
 
-func (s *site) call(method, url, credential string) (*http.Response, string) {
+func (s *site) call(method, url, credential string) (status int, body string) {
 	s.Helper()
 	req := must(http.NewRequestWithContext(s.ctx, method, url, nil))(s)
 	req.Header.Set("Authorization", "Bearer "+strings.TrimSpace(credential))
 	resp := must(http.DefaultTransport.RoundTrip(req))(s)
 	defer resp.Body.Close()
-	return resp, string(must(io.ReadAll(resp.Body))(s))
+	return resp.StatusCode, string(must(io.ReadAll(resp.Body))(s))
 }
 
 func (s *site) status(method, url, credential string) int {
-	resp, _ := s.call(method, url, credential) //nolint:bodyclose // call closes it.
-	return resp.StatusCode
+	status, _ := s.call(method, url, credential)
+	return status
 }
 
 func TestAnotherMachinesSandboxesAreUsedFromHere(t *testing.T) {
@@ -183,14 +183,14 @@ func TestAnAgentIsOnlyAnAgentOnAnotherMachine(t *testing.T) {
 	here.quitAndStart()
 	require.Equal(t, []string{"direct:box:mine"}, here.titles(here.agent))
 	path := here.url + "/v1/sandboxes/" + theirs.ID
-	_, answer := here.call("POST", path+"/viewer/sessions", ticket) //nolint:bodyclose // call closes it.
+	_, answer := here.call("POST", path+"/viewer/sessions", ticket)
 	var session client.ViewerSession
 	require.NoError(t, json.Unmarshal([]byte(answer), &session))
 	require.Equal(t, []int{200, 200, 403, 403, 403, 403, 401}, []int{
 		here.status("POST", path+"/viewer/sessions", session.Key), here.status("GET", here.url+cua+"/status", ""),
 		here.status("GET", path+"/clipboard", ticket), here.status("DELETE", path, ticket), here.status("GET", here.url+"/v1/sandboxes", ticket),
 		here.status("POST", here.url+"/v1/sandboxes/"+mine.ID+"/viewer/sessions", ticket),
-		here.status("POST", path+"/viewer/sessions", ticket[strings.Index(ticket, "bjv_"):]),
+		here.status("POST", path+"/viewer/sessions", strings.SplitN(ticket, "_", 3)[2]),
 	})
 	require.Len(t, must(there.owner.Tokens(here.ctx))(t).Tokens, 3)
 	require.NoError(t, here.owner.DeleteToken(here.ctx, "other"))
