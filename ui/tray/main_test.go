@@ -163,7 +163,7 @@ func TestSettingsFromTheMainWindow(t *testing.T) {
 	failures = h.fills(map[string]string{"Name": "Ask"}, map[string]string{"Name": "Shop", "Allowed sites": "not a site"},
 		map[string]string{"Allowed sites": "HTTPS://Shop.test/, pay.test\r\n\r\n", "Other sites": "Block them", "Secrets": "git-hub"})
 	require.Contains(t, failures[0], "already")
-	require.Contains(t, failures[1], "not a site")
+	require.Equal(t, `The rule "not a site" is refused: write one site on each line. Sites look like example.com or *.example.org.`, failures[1])
 	h.reads("The profile “shop” is saved.")
 	show(SignInsTopic)
 	h.presses("shop", "Keep me signed in")

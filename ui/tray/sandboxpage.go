@@ -54,8 +54,10 @@ func (s *sheet) sandboxCard(sandbox client.Sandbox) Card {
 		card.Status, card.Screen.Word = condition, strings.Split(condition, " ")[0]
 	case sandbox.Phase != client.Ready:
 		card.Status, card.Screen.Word, card.Progress = condition, condition+"…", cmp.Or(seen.progress, sandbox.Progress)
-	case sandbox.TakenOver:
+	case sandbox.TakenOver && !s.state.agentsStopped():
 		card.Status = condition + ". Agents can neither act nor see"
+	case sandbox.TakenOver:
+		card.Status = condition
 	default:
 		card.Status = seen.driver(time.Now())
 	}

@@ -18,6 +18,8 @@ var rewordings = []struct {
 	{regexp.MustCompile("`belljar (doctor|setup)`"), "“Get started”"},
 	{regexp.MustCompile("`belljar (up|serve)`( or `belljar serve`)?"), "“Start Belljar”"},
 	{regexp.MustCompile(`The cause is in logs/belljar\.log in Belljar's home folder\.`), "“Report a problem” saves the details."},
+	{regexp.MustCompile(`it must be one host, after one HTTP method at most`), "write one site on each line"},
+	{regexp.MustCompile(`Rules look like example\.com, .*/repos/\*\.`), "Sites look like example.com or *.example.org."},
 	{regexp.MustCompile(`\b([Tt])he daemon\b`), "${1}he background service"},
 }
 
