@@ -38,7 +38,7 @@ func flat(t *testing.T, config *settings.Config, packed ...[]byte) (map[string]s
 	tree := map[string]string{}
 	for in := tar.NewReader(&out); ; {
 		h, err := in.Next()
-		if err == io.EOF { //nolint:errorlint // As tar.Reader documents.
+		if err == io.EOF {
 			maps.DeleteFunc(tree, func(name, _ string) bool { return strings.HasPrefix(name, "lost+found/") })
 			return tree, nil
 		}

@@ -2,12 +2,15 @@ package image
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"belljar/app/fault"
 	"belljar/hypervisor"
 )
 
@@ -40,9 +43,12 @@ func (s *Store) AddTree(ctx context.Context, about Image, kernel *Image, write f
 		err := writeRoot(r, dir, nil)
 		r.CloseWithError(err)
 		if writeErr := <-written; writeErr != nil {
-			return writeErr
+			err = writeErr
 		}
-		return err
+		if _, ours := errors.AsType[*fs.PathError](err); ours || err == nil || fault.From(err).Code != fault.Internal {
+			return err
+		}
+		return fault.New(fault.Invalid, "The image's files cannot be put on a disk: %.300q.", err).WithHint("Tell whoever published it.")
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -56,7 +57,11 @@ func Push(ctx context.Context, ref name.Reference, o Options, config, layer Uplo
 			WithHint("Give a user name and a password, or sign in with `docker login`.")
 	}
 	if err != nil {
-		return v1.Hash{}, r.failure(ctx, err)
+		failure := *fault.From(r.failure(ctx, err))
+		if failure.Code == fault.Unavailable {
+			failure.Detail, failure.Hint = strings.Replace(failure.Detail, "download from", "upload to", 1), "Check the connection and try again."
+		}
+		return v1.Hash{}, &failure
 	}
 	return InMemory(types.OCIManifestSchema1, manifest).Digest, nil
 }
