@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -19,7 +20,7 @@ func TestStoppedAgentsCanOnlyList(t *testing.T) {
 	s.call(s.owner, "DELETE /v1/sandboxes/mine/takeover", "").is(t, "handing back", 204)
 	for _, route := range routeTable() {
 		call, ofSandbox := route.Method+" "+route.Path, strings.Contains(route.Path, "{ref}")
-		if route.Role != api.RoleAgent || slices.Contains(statusRoutes, call) || !ofSandbox && (route.Method == "GET" || !strings.HasPrefix(route.Path, "/v1/")) {
+		if route.Role != api.RoleAgent || slices.Contains(statusRoutes, call) || !ofSandbox && (route.Method == http.MethodGet || !strings.HasPrefix(route.Path, "/v1/")) {
 			continue
 		}
 		s.call(s.agent, callTo(route, mineID), "").is(t, call, 403, "stopped all agents")
