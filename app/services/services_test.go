@@ -367,3 +367,31 @@ func TestAForwardCarriesBytesUntilItIsClosed(t *testing.T) {
 	s.remove(nil)
 	require.Eventually(t, func() bool { return len(s.Ports()) == 0 && s.connections() == 0 }, 10*time.Second, 10*time.Millisecond)
 }
+
+func TestAForwardPassesAHalfCloseOn(t *testing.T) {
+	s := newScene(t)
+	echo, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer echo.Close()
+	s.guest = echo.Addr().String()
+	go func() {
+		if conn, err := echo.Accept(); err == nil {
+			all, _ := io.ReadAll(conn)
+			time.Sleep(300 * time.Millisecond) // The answer comes after a lull.
+			_, _ = conn.Write(all)
+			_ = conn.Close()
+		}
+	}()
+	forward, err := s.Forward(s, s.owner, s.to, 0)
+	require.NoError(t, err)
+	conn, err := net.Dial("tcp", forward.Address)
+	require.NoError(t, err)
+	defer conn.Close()
+	sent := strings.Repeat("0123456", 1<<20)
+	_, err = io.WriteString(conn, sent)
+	require.NoError(t, err)
+	require.NoError(t, conn.(*net.TCPConn).CloseWrite())
+	back, err := io.ReadAll(conn)
+	require.NoError(t, err)
+	require.True(t, string(back) == sent, "%d bytes came back", len(back))
+}

@@ -37,7 +37,7 @@ func (s *Store) Make(ctx context.Context, key string, c machine.Config, ready fu
 	// On a busy host it gets almost no processor time, which is no hang.
 	m, err := s.Launcher.Boot(ctx, machine.Config{
 		Plan: c.Plan, ID: "template", Dir: filepath.Join(work, "machine"), Log: s.Log.With("template", key),
-		CPUs: c.CPUs, MemoryMB: c.MemoryMB, DiskGB: c.DiskGB, Screen: c.Screen, Disposable: true, Background: true,
+		CPUs: c.CPUs, MemoryMB: c.MemoryMB, DiskGB: c.DiskGB, Screen: c.Screen, Extra: c.Extra, Disposable: true, Background: true,
 		BootTimeout: furnishTimeout, HangTimeout: furnishTimeout,
 	}, nil)
 	if err != nil {

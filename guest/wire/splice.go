@@ -78,8 +78,9 @@ func deliverBurst(to net.Conn, from *Tunnel) (err error) {
 			_, err = deliverOnce(to, from, large[:])
 		}
 	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return from.SetReadDeadline(time.Time{})
+	// After an end the other direction may go on for any time.
+	if cleared := from.SetReadDeadline(time.Time{}); errors.Is(err, os.ErrDeadlineExceeded) {
+		return cleared
 	}
 	return err
 }
