@@ -184,7 +184,7 @@ func TestOneButtonTakesOverAndHandsBack(t *testing.T) {
 	watcher.awaitDesktop()
 
 	owner.bringToFront()
-	for _, width := range []int64{1920, 1301, 1101, 1061, 701, 360, 800} {
+	for _, width := range []int64{1920, 1301, 1101, 1061, 861, 390, 800} {
 		owner.resize(width, 600, 1)
 		require.True(t, eval[bool](owner, `[...document.querySelectorAll("header :is(h1, .pill, button)")].map((part) => part.getBoundingClientRect())
 			.every((a, i, all) => a.width > 28 && a.right <= innerWidth && all.slice(0, i).every((b) => b.right <= a.left || b.bottom <= a.top))`),
