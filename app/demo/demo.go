@@ -26,6 +26,8 @@ type Player struct {
 	Options
 	mu      sync.Mutex
 	sandbox string
+	// network is nil until the first demo.
+	network *client.Network
 }
 
 // Start returns at once, with the demo that is playing already if there is one.
@@ -47,11 +49,6 @@ func (p *Player) Start(ctx context.Context, req client.DemoRequest) (client.Task
 		}
 	}
 	task, err := p.Tasks.Play(s, tasks.Script{Prompt: prompt, Steps: len(scenes), Play: func(ctx context.Context, agent *client.Client, report func(pipe.Report)) (string, error) {
-		takeDown, err := putUpSite(ctx, owner, s.ID())
-		if err != nil {
-			return "", err
-		}
-		defer takeDown()
 		return result, (&actor{Client: agent, sandbox: s.ID(), report: report, quick: req.Quick}).play(ctx)
 	}})
 	if err != nil && made {
@@ -62,15 +59,21 @@ func (p *Player) Start(ctx context.Context, req client.DemoRequest) (client.Task
 
 // stage returns the demo's sandbox, awake or on its way.
 func (p *Player) stage(ctx context.Context, owner *client.Client) (s *sandbox.Sandbox, made bool, err error) {
+	if p.network == nil {
+		if p.network, err = serveSite(); err != nil {
+			return nil, false, err
+		}
+	}
 	if s, err = p.Find(p.sandbox); err == nil {
-		if view := s.View(); view.Suspended || view.Phase == client.Stopped {
+		view, err := owner.SetNetwork(ctx, p.sandbox, *p.network)
+		if err == nil && (view.Suspended || view.Phase == client.Stopped) {
 			_, err = owner.Resume(ctx, p.sandbox)
 		}
 		return s, false, err
 	}
 	req := client.CreateRequest{
 		Name: "demo", Image: "linux", On: "local", Persistent: new(false),
-		Profile: client.ProfileOffline, Network: &client.Network{}, Secrets: []string{}, Folders: []client.Folder{},
+		Profile: client.ProfileOffline, Network: p.network, Secrets: []string{}, Folders: []client.Folder{},
 	}
 	for n := 2; ; n++ {
 		view, err := owner.CreateAsync(ctx, req)

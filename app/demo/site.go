@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"context"
 	"embed"
 	"html/template"
 	"net"
@@ -37,26 +36,15 @@ func site() http.Handler {
 	return mux
 }
 
-// putUpSite serves the library on loopback, as the only site that the sandbox may
-// reach. Taking it down takes the rule away too, as another program may get the port.
-func putUpSite(ctx context.Context, owner *client.Client, sandbox string) (takeDown func(), err error) {
+// serveSite returns the rules under which the library is the only site. It is served on
+// loopback until the daemon ends, so that no other program gets the port that they lead to.
+func serveSite() (*client.Network, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	server := &http.Server{Handler: site(), ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }() // It ends with Close.
-	takeDown = func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-		defer cancel()
-		_, _ = owner.SetNetwork(ctx, sandbox, client.Network{}) // The sandbox may be gone.
-		_ = server.Close()
-		owner.Close()
-	}
+	server := &http.Server{Handler: site(), ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }()
 	const web = library + ":80"
-	if _, err = owner.SetNetwork(ctx, sandbox, client.Network{Allow: []string{web}, Hosts: map[string]string{web: listener.Addr().String()}}); err != nil {
-		takeDown()
-		return nil, err
-	}
-	return takeDown, nil
+	return &client.Network{Allow: []string{web}, Hosts: map[string]string{web: listener.Addr().String()}}, nil
 }

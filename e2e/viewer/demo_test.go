@@ -83,7 +83,4 @@ func TestTheDemo(t *testing.T) {
 	page.awaitTrue(`!document.body.innerText.includes("Belljar refused")`)
 	page.press("Stop")
 	page.awaitText("You stopped it.")
-	sandbox, err := r.Owner.Get(ctx, id)
-	require.NoError(t, err)
-	require.Empty(t, sandbox.Network.Hosts, "the library's port is given up")
 }
