@@ -25,7 +25,7 @@ const basePercent = 8
 // install brings the base's own packages up to date too, as a base image may be weeks old.
 const install = `printf '%s' "$OPTIONS" >/etc/dpkg/dpkg.cfg.d/99belljar
 apt-get -o Acquire::Retries=3 -o Acquire::Languages=none update --error-on=any
-apt-get -o Acquire::Retries=3 -o APT::Status-Fd=1 -o Dpkg::Use-Pty=0 --yes --no-install-recommends dist-upgrade "$@"`
+apt-get -o Acquire::Retries=3 -o APT::Status-Fd=3 -o Dpkg::Use-Pty=0 --yes --no-install-recommends dist-upgrade "$@" 3>&1`
 
 const pack = `apt-get clean
 rm -rf /var/lib/apt/lists/* /var/cache/apt/*.bin /var/log/apt/* /var/log/dpkg.log /tmp/* /setup-*.sh
