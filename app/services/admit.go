@@ -34,6 +34,8 @@ var (
 	errAgentsLink = fault.New(fault.Forbidden, "An agent's link does not open in a browser, where the sandbox's page would be outside its gate.").
 			WithHint("The owner can make one that does with `belljar link`.")
 	errOtherOrigin = fault.New(fault.Forbidden, "Web pages of other origins cannot use this link.")
+	// A service worker would see the secret in the URL when that is opened again, and outlast the link.
+	errWorker = fault.New(fault.Forbidden, "A link's page cannot install a service worker.")
 )
 
 func (l *link) admit(r *http.Request) (v visit, err error) {
@@ -58,6 +60,8 @@ func (l *link) admit(r *http.Request) (v visit, err error) {
 		return v, errAgentsLink
 	case !byHeader && v.prefix == "" && fromElsewhere(r, v):
 		return v, errOtherOrigin
+	case r.Header.Get("Service-Worker") != "":
+		return v, errWorker
 	}
 	return v, l.ended()
 }

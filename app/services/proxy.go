@@ -64,12 +64,19 @@ func (l *link) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // all that many servers answer to. It keeps Belljar's secrets from the guest.
 func (l *link) inward(p *httputil.ProxyRequest, v visit) {
 	out, header, inside := p.Out.URL, p.Out.Header, "localhost:"+strconv.Itoa(l.to.Port)
-	out.Scheme, out.Host, p.Out.Host, out.RawQuery = "http", inside, inside, p.In.URL.RawQuery
-	out.Path, out.RawPath = strings.TrimPrefix(out.Path, v.prefix), strings.TrimPrefix(out.RawPath, v.prefix)
+	// Clients repeat their URL anywhere, as one for MCP does when it is asked to sign in.
+	scrub := strings.NewReplacer(ticketPath+l.secret, "", l.secret, "").Replace
+	out.Scheme, out.Host, p.Out.Host = "http", inside, inside
+	out.Path, out.RawPath, out.RawQuery = scrub(out.Path), scrub(out.RawPath), scrub(p.In.URL.RawQuery)
 	header.Del(client.LinkHeader)
+	for _, values := range header {
+		for i := range values {
+			values[i] = scrub(values[i])
+		}
+	}
 	for _, name := range []string{"Origin", "Referer"} {
 		if rest, own := strings.CutPrefix(header.Get(name), "http://"+p.In.Host); own && (rest == "" || rest[0] == '/') {
-			header.Set(name, "http://"+inside+strings.TrimPrefix(rest, ticketPath+l.secret))
+			header.Set(name, "http://"+inside+rest)
 		}
 	}
 	header["Authorization"] = slices.DeleteFunc(header["Authorization"], func(value string) bool {

@@ -197,6 +197,20 @@ func TestTheGuestSeesALocalRequestAndNoSecret(t *testing.T) {
 	got = s.seen(s.get(program, owners.URL+"/a%2Fb", "Referer", owners.URL+"/page"))
 	require.Equal(t, "/a%2Fb", got.URI)
 	require.NotContains(t, fmt.Sprint(got), "bjs_")
+
+	ticket := strings.TrimPrefix(owners.URL, originOf(owners))
+	got = s.seen(s.through(owners, "/.well-known/oauth-protected-resource"+ticket+"/mcp?resource="+url.QueryEscape(owners.URL), "X-Base", owners.URL))
+	require.Contains(t, got.URI, "/.well-known/oauth-protected-resource/mcp?")
+	require.NotContains(t, fmt.Sprint(got), "bjs_")
+}
+
+func TestAPageCannotInstallAServiceWorker(t *testing.T) {
+	s := newScene(t)
+	jar, _ := cookiejar.New(nil)
+	browser := &http.Client{Transport: loopback, Jar: jar}
+	script := s.get(browser, s.link(s.owner, 0).URL+"/worker.js", navigate...).Request.URL.String()
+	s.seen(s.get(browser, script, "Sec-Fetch-Site", "same-origin"))
+	require.Equal(t, http.StatusForbidden, s.get(browser, script, "Sec-Fetch-Site", "same-origin", "Service-Worker", "script").StatusCode)
 }
 
 func TestALinkLetsInOnlyItsOwnSecret(t *testing.T) {
