@@ -1,6 +1,8 @@
 package api
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -60,6 +62,9 @@ func (s *Server) relayCall(w http.ResponseWriter, r *http.Request, need access) 
 	return to.Do(r.Context(), call, func(ctx context.Context, resp *http.Response) error {
 		if resp.StatusCode == http.StatusSwitchingProtocols {
 			return relaySocket(ctx, w, resp)
+		}
+		if strings.HasSuffix(r.Pattern, sandboxPath+"/exec") && resp.Header.Get("Content-Type") == eventStreamType && wantsEvents(r) {
+			return s.relayCommand(ctx, w, resp)
 		}
 		if amended, err := s.amendAnswer(w, r, resp, need); amended {
 			return err
@@ -142,9 +147,38 @@ func relayBody(w http.ResponseWriter, r *http.Request, resp *http.Response) erro
 		return err
 	}
 	if _, err := io.Copy(out, answer); err != nil {
-		return fault.New(fault.Unavailable, "The other machine's answer broke off.").WithCause(err)
+		return brokeOff(err)
 	}
 	return nil
+}
+
+// relayCommand passes on whole events, so that it can end a stream that breaks with one that says so.
+func (s *Server) relayCommand(ctx context.Context, w http.ResponseWriter, resp *http.Response) error {
+	events := &execEvents{w: w}
+	events.begin()
+	defer events.end()
+	theirs := bufio.NewScanner(resp.Body)
+	theirs.Buffer(nil, settings.RemoteListBytes.In(exchangeOf(w).config))
+	theirs.Split(func(data []byte, _ bool) (int, []byte, error) {
+		if event, _, whole := bytes.Cut(data, []byte("\n\n")); whole {
+			return len(event) + 2, data[:len(event)+2], nil
+		}
+		return 0, nil, nil
+	})
+	for theirs.Scan() {
+		if err := events.write(theirs.Text()); err != nil {
+			return err
+		}
+	}
+	if err := theirs.Err(); err != nil {
+		return events.send(client.ExecEventError, s.streamError(ctx, cmp.Or(context.Cause(ctx), brokeOff(err))))
+	}
+	return nil
+}
+
+func brokeOff(cause error) error {
+	return fault.New(fault.Unavailable, "The other machine's answer broke off.").
+		WithHint("`belljar remote ls` says whether it can still be reached.").WithCause(cause)
 }
 
 func wantsEvents(r *http.Request) bool {

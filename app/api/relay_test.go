@@ -160,3 +160,19 @@ func TestOnlyADaemonMayNameAnotherPort(t *testing.T) {
 		s.call(s.owner, "GET /v1/limits", "", "Host", host, "Belljar-Relayed", "1").is(t, host, status)
 	}
 }
+
+func TestABrokenCommandAndAnOlderMachineAreNamedAsTheCause(t *testing.T) {
+	s := newSite(t)
+	m := s.attachMock()
+	owner := client.New(s.url, s.owner)
+	const whole = "event: stdout\ndata: {\"data\":\"aGk=\"}\n\n"
+	m.says(200, whole+whole[:20], "Content-Type", "text/event-stream", "Content-Length", "999")
+	var out strings.Builder
+	_, err := owner.ExecStream(t.Context(), "direct:box:web", client.ExecRequest{Command: "true"}, &out, io.Discard)
+	require.ErrorContains(t, err, "other machine's answer broke off")
+	require.Equal(t, "hi", out.String())
+
+	m.says(404, `{"code":"not_found","detail":"There is no route \"/v1/sandboxes/web/overlay\"."}`)
+	_, err = owner.Overlay(t.Context(), "direct:box:web", "/etc/issue", strings.NewReader("x"), false)
+	require.True(t, client.IsCode(err, client.CodeUnsupported), err)
+}

@@ -144,7 +144,7 @@ func relayForks(w http.ResponseWriter, resp *http.Response, to *far) error {
 	defer events.end()
 	for message, err := range sse.Read(resp.Body, &sse.ReadConfig{MaxEventSize: settings.RemoteListBytes.In(exchangeOf(w).config)}) {
 		if err != nil {
-			return fault.New(fault.Unavailable, "The other machine's answer broke off.").WithCause(err)
+			return brokeOff(err)
 		}
 		event := map[string]any{client.ForkEventFork: new(client.Fork), client.ForkEventDone: new(client.ForkList)}[message.Type]
 		if event == nil {

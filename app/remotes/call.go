@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"belljar/app/client"
 	"belljar/app/fault"
@@ -159,6 +160,12 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return "another machine answered " + http.StatusText(r.Status) }
 
+// How an older daemon refuses a tunnel, and a route that came after it. Its hints would mislead here.
+const (
+	wrongHost = "The request's Host is not this daemon's address."
+	noRoute   = "There is no route "
+)
+
 // refusal says whose words it passes on.
 func (s *Seat) refusal(resp *http.Response, byLink bool) error {
 	var e client.Error
@@ -174,6 +181,11 @@ func (s *Seat) refusal(resp *http.Response, byLink bool) error {
 	case code == fault.Unauthorized && !byLink:
 		return fault.New(fault.Forbidden, "The machine %s has revoked this agent's token.", name).
 			WithHint("The owner can take it back from agents, and offer it again, with `belljar remote update`.")
+	case e.Detail == wrongHost:
+		return fault.New(fault.Unavailable, "The Belljar on %s is an older one, which takes a tunnel only from the port number that it listens on.", name).
+			WithHint("Update Belljar there, or use that number at both ends: `ssh -L PORT:127.0.0.1:PORT`.")
+	case code == fault.NotFound && strings.HasPrefix(e.Detail, noRoute):
+		return fault.New(fault.Unsupported, "The Belljar on %s is an older one, which cannot do that.", name).WithHint("Update Belljar there.")
 	case code.Status() == 0:
 		code = fault.Unavailable
 	}

@@ -346,3 +346,16 @@ func TestTLSIsASettingAndItsCertificateIsPinned(t *testing.T) {
 	must(there.owner.SetListener(here.ctx, listener.Address))(t)
 	here.refused(errorOf(here.owner.Get(here.ctx, web.ID)), client.CodeUnavailable, "not the pinned one")
 }
+
+func TestAnOlderMachineBehindATunnelIsNamedAsThat(t *testing.T) {
+	t.Parallel()
+	older := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusForbidden)
+		_, _ = io.WriteString(w, `{"code":"forbidden","detail":"The request's Host is not this daemon's address.","hint":"Use http://127.0.0.1:7733."}`)
+	}))
+	defer older.Close()
+	here := newSite(t)
+	_, err := here.owner.AddRemote(here.ctx, client.RemoteRequest{Name: "box", RemoteSettings: client.RemoteSettings{URL: older.URL, Token: "belljar_" + strings.Repeat("a", 52)}})
+	require.ErrorContains(t, err, "an older one")
+	require.NotContains(t, err.Error(), "7733")
+}
