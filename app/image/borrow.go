@@ -12,7 +12,7 @@ import (
 // is the desktop image, unless a builder would first have to make it.
 func (s *Store) Kernel(ctx context.Context, progress func(client.Progress)) (*Image, error) {
 	name := string(hypervisor.Linux)
-	if img, err := s.Find(name); img != nil || err != nil {
+	if img, err := s.findOrImport(ctx, name, progress); img != nil || err != nil {
 		return img, err
 	}
 	if s.Installer == nil || hasMmdebstrap() {
@@ -21,9 +21,6 @@ func (s *Store) Kernel(ctx context.Context, progress func(client.Progress)) (*Im
 	recipe, err := recipes.Load(name)
 	if err != nil {
 		return nil, err
-	}
-	if img, err := s.importBundled(ctx, name, recipe, progress); img != nil || err != nil {
-		return img, err
 	}
 	return s.Installer.Base(ctx, recipe, progress)
 }

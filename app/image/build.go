@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"belljar/app/client"
@@ -39,4 +40,24 @@ func (s *Store) build(ctx context.Context, name string, recipe *recipes.Recipe, 
 		return nil, err
 	}
 	return s.enter(ctx, img)
+}
+
+// Rebuild is Ensure that builds a recipe again, with today's packages. Sandboxes keep the image that they have.
+func (s *Store) Rebuild(ctx context.Context, name string, progress func(client.Progress)) (*Image, error) {
+	current, err := s.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	if current != nil && !slices.Contains(recipes.Names(), name) {
+		return current, nil // No recipe made it.
+	}
+	recipe, err := loadRecipe(name)
+	if err != nil {
+		return nil, err
+	}
+	again := *s
+	if current != nil {
+		again.after = current.Created
+	}
+	return again.EnsureRecipe(ctx, name, recipe, progress)
 }

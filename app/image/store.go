@@ -211,21 +211,18 @@ func loadRecipe(name string) (*recipes.Recipe, error) {
 	return recipes.Load(name)
 }
 
-// Ensure returns the named image, building it first if need be. Only a build
-// reports progress.
+// Ensure returns the named image, importing or building it first if need be. Only
+// those report progress.
 func (s *Store) Ensure(ctx context.Context, name string, progress func(client.Progress)) (*Image, error) {
 	if s.IsLayered(name) {
 		return s.ensureLayered(ctx, name, progress)
 	}
-	if img, err := s.Find(name); img != nil || err != nil {
+	if img, err := s.findOrImport(ctx, name, progress); img != nil || err != nil {
 		return img, err
 	}
 	recipe, err := loadRecipe(name)
 	if err != nil {
 		return nil, err
-	}
-	if img, err := s.importBundled(ctx, name, recipe, progress); img != nil || err != nil {
-		return img, err
 	}
 	return s.EnsureRecipe(ctx, name, recipe, progress)
 }

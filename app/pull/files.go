@@ -3,6 +3,7 @@ package pull
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"belljar/app/client"
@@ -95,6 +97,15 @@ func opener(path string) tarball.Opener {
 	return func() (io.ReadCloser, error) { return os.Open(path) }
 }
 
+// digestOf is that of a layer's content, or none if that cannot be read.
+func digestOf(layer v1.Layer) (digest v1.Hash) {
+	if content, err := layer.Uncompressed(); err == nil {
+		defer content.Close()
+		digest, _, _ = v1.SHA256(content)
+	}
+	return digest
+}
+
 func importSaved(ctx context.Context, store *image.Store, config *settings.Config, name, path string, saved tarball.Manifest, progress func(client.Progress),
 ) (*image.Image, error) {
 	refuse := func(why string) error {
@@ -107,9 +118,11 @@ func importSaved(ctx context.Context, store *image.Store, config *settings.Confi
 			return nil, err
 		}
 		about.Tags = []string{name}
-	} else if len(saved[0].RepoTags) > 0 && image.IsReference(saved[0].RepoTags[0]) {
-		if tag, err := Spell(saved[0].RepoTags[0]); err == nil {
-			about.Tags = []string{tag}
+	} else {
+		for _, tag := range saved[0].RepoTags {
+			if tag, err := Spell(tag); err == nil && image.IsReference(tag) {
+				about.Tags = append(about.Tags, tag)
+			}
 		}
 	}
 	img, err := tarball.Image(opener(path), nil)
@@ -123,7 +136,13 @@ func importSaved(ctx context.Context, store *image.Store, config *settings.Confi
 		return nil, refuse("it is damaged, or for another system or processor")
 	}
 	var layers []flatten.Layer
-	for _, part := range parts {
+	for i, part := range parts {
+		if !slices.Contains(file.RootFS.DiffIDs, digestOf(part)) {
+			return nil, refuse(fmt.Sprintf("its layer %d does not match its digest", i+1))
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		layers = append(layers, part.Uncompressed)
 	}
 	kernel, err := store.Kernel(ctx, scaled(progress, 0, 50))

@@ -1,6 +1,8 @@
 package pull_test
 
 import (
+	"archive/tar"
+	"bytes"
 	"context"
 	"crypto/rand"
 	"io"
@@ -14,12 +16,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	server "github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -60,16 +61,32 @@ func newScene(t *testing.T) *scene {
 		Approvals: approvals.NewDesk(events.NewBus(func() int { return 1 }), source.Latest),
 		Gate:      func() *gate.Gate { return registrytest.NewNetwork(s.registry.Host, s.writable).Gate() },
 	}
+	s.desktop = addDesktop(t, s.Images, time.Now())
+	return s
+}
+
+func addDesktop(t *testing.T, store *image.Store, created time.Time) *image.Image {
 	recipe, err := recipes.Load("linux")
 	require.NoError(t, err)
-	s.desktop, err = s.Images.Add(t.Context(), image.Image{Name: "linux", OS: "linux", Arch: runtime.GOARCH, Recipe: recipe.Hash()}, func(dir string) error {
+	img, err := store.Add(t.Context(), image.Image{Name: "linux", OS: "linux", Arch: runtime.GOARCH, Recipe: recipe.Hash(), Created: created}, func(dir string) error {
 		for _, file := range []string{"kernel", "modules.cpio", "root.ext4"} {
-			require.NoError(t, os.WriteFile(filepath.Join(dir, file), []byte(file), 0o600))
+			require.NoError(t, os.WriteFile(filepath.Join(dir, file), []byte(file+created.String()), 0o600))
 		}
 		return nil
 	})
 	require.NoError(t, err)
-	return s
+	return img
+}
+
+// bundle puts the desktop image beside the programs, as an installer does.
+func (s *scene) bundle(t *testing.T) (file string) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	file = filepath.Join(filepath.Dir(self), "belljar-image-linux-"+runtime.GOARCH+".tar.zst")
+	_, err = pull.Export(t.Context(), s.Images, "linux", file, nil)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.Remove(file) })
+	return file
 }
 
 func (s *scene) put(t *testing.T, tag string) (reference string, layer []byte) {
@@ -275,13 +292,8 @@ func TestDamageIsNoticedAndNamed(t *testing.T) {
 
 func TestTheDesktopImageTravelsWhole(t *testing.T) {
 	s, ctx := newScene(t), t.Context()
-	self, err := os.Executable()
-	require.NoError(t, err)
-	file := filepath.Join(filepath.Dir(self), "belljar-image-linux-"+runtime.GOARCH+".tar.zst")
-	_, err = pull.Export(ctx, s.Images, "linux", file, nil)
-	require.NoError(t, err)
-	defer os.Remove(file)
-	_, err = pull.Export(ctx, s.Images, "linux", file, nil)
+	file := s.bundle(t)
+	_, err := pull.Export(ctx, s.Images, "linux", file, nil)
 	require.True(t, fault.Is(err, fault.Exists))
 	pinned, err := s.Push(ctx, s.desktop, s.writable+"/belljar/linux:1", nil, nil)
 	require.NoError(t, err)
@@ -314,22 +326,58 @@ func TestTheDesktopImageTravelsWhole(t *testing.T) {
 	require.True(t, fault.Is(err, fault.Invalid), err)
 }
 
-func TestATarOfDockerSaveIsImported(t *testing.T) {
+func TestAFresherBundledImageTakesOver(t *testing.T) {
 	s := newScene(t)
-	layer := it.Layer(t, it.File("a", "saved content"))
-	manifest := it.Manifest(s.registry, runtime.GOARCH, v1.Config{}, layer)
-	manifest.Config = s.registry.Blob(string(manifest.Config.MediaType),
-		[]byte(`{"os":"linux","architecture":"`+runtime.GOARCH+`","config":{"User":"app"},"rootfs":{"diff_ids":["`+registrytest.Digest(nil).String()+`"]}}`), nil)
-	reference, _ := s.registry.Publish("v1", manifest)
-	ref, err := name.ParseReference(reference)
+	file, built := s.bundle(t), s.desktop.Created
+	unpacks := func(want *image.Image) (did bool) {
+		img, err := s.Obtain(t.Context(), "linux", nil, func(client.Progress) { did = true })
+		require.NoError(t, err)
+		require.Equal(t, want.Digest, img.Digest)
+		return did
+	}
+	s.Images = image.NewStore(t.TempDir())
+	old := addDesktop(t, s.Images, built.Add(-time.Hour))
+	require.True(t, unpacks(s.desktop))
+	require.False(t, unpacks(s.desktop))
+	require.Equal(t, old.Digest, s.get(t, old.Digest).Digest, "sandboxes keep theirs")
+	require.False(t, unpacks(addDesktop(t, s.Images, built.Add(time.Hour))), "a later build of the owner's")
+
+	s.Images = image.NewStore(t.TempDir())
+	addDesktop(t, s.Images, built.Add(-time.Hour))
+	kernel, err := s.Images.Kernel(t.Context(), nil)
 	require.NoError(t, err)
-	saved, err := remote.Image(ref)
+	require.Equal(t, s.desktop.Digest, kernel.Digest)
+
+	require.NoError(t, os.WriteFile(file, []byte("damaged"), 0o600))
+	s.Images = image.NewStore(t.TempDir())
+	_, err = s.Obtain(t.Context(), "linux", nil, nil)
+	require.ErrorContains(t, err, "cannot be imported")
+	require.False(t, unpacks(addDesktop(t, s.Images, built.Add(-time.Hour))), "the stored image still serves")
+}
+
+func TestATarOfDockerSaveIsImported(t *testing.T) {
+	s, file := newScene(t), filepath.Join(t.TempDir(), "saved.tar")
+	packed := it.Layer(t, it.File("a", "saved content"))
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(packed)), nil })
 	require.NoError(t, err)
-	file := filepath.Join(t.TempDir(), "saved.tar")
-	require.NoError(t, tarball.WriteToFile(file, ref, saved))
-	img, err := pull.Import(t.Context(), s.Images, s.Config(), "", file, nil)
+	sum, err := layer.DiffID()
 	require.NoError(t, err)
-	require.Equal(t, []string{reference, "app"}, []string{img.Title(), img.Config.User})
+	load := func(sum v1.Hash) (*image.Image, error) {
+		config := `{"os":"linux","architecture":"` + runtime.GOARCH + `","config":{"User":"app"},"rootfs":{"diff_ids":["` + sum.String() + `"]}}`
+		var saved bytes.Buffer
+		out := tar.NewWriter(&saved)
+		require.NoError(t, out.AddFS(fstest.MapFS{
+			"manifest.json": {Data: []byte(`[{"Config":"c","RepoTags":["app:1","app:latest"],"Layers":["l"]}]`)}, "c": {Data: []byte(config)}, "l": {Data: packed},
+		}))
+		require.NoError(t, out.Close())
+		require.NoError(t, os.WriteFile(file, saved.Bytes(), 0o600))
+		return pull.Import(t.Context(), s.Images, s.Config(), "", file, nil)
+	}
+	_, err = load(registrytest.Digest(nil))
+	require.ErrorContains(t, err, "does not match its digest")
+	img, err := load(sum)
+	require.NoError(t, err)
+	require.Equal(t, []any{[]string{"app:1", "app:latest"}, "app"}, []any{img.Tags, img.Config.User})
 	root, err := os.ReadFile(img.Root())
 	require.NoError(t, err)
 	require.Contains(t, string(root), "saved content")

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,14 +35,10 @@ func InMemory(mediaType types.MediaType, data []byte) Upload {
 // Push uploads an artifact of one layer, and returns the digest of its manifest.
 func Push(ctx context.Context, ref name.Reference, o Options, config, layer Upload) (v1.Hash, error) {
 	repo := ref.Context()
-	auth, err := credentials(ctx, repo, cmp.Or(o.Credentials, FromEnvironment(ref)))
-	if err != nil {
-		return v1.Hash{}, err
-	}
 	r := &Repository{ref: ref, config: o.Config, way: o.Gate.Downloads(repo.RegistryStr())}
 	defer r.Close()
 	manifest, err := json.Marshal(v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: config.Descriptor, Layers: []v1.Descriptor{layer.Descriptor}})
-	options := []remote.Option{remote.WithContext(ctx), remote.WithAuth(auth), remote.WithTransport(r.way)}
+	options := []remote.Option{remote.WithContext(ctx), remote.WithAuth(r.credentials(ctx, o.Credentials)), remote.WithTransport(r.way)}
 	for _, upload := range []Upload{config, layer} {
 		if blob, _ := partial.CompressedToLayer(compressed{upload}); err == nil {
 			err = remote.WriteLayer(repo, blob, options...)
@@ -53,8 +48,7 @@ func Push(ctx context.Context, ref name.Reference, o Options, config, layer Uplo
 		err = remote.Put(ref, rawManifest(manifest), options...)
 	}
 	if answer, ok := errors.AsType[*transport.Error](err); ok && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden) {
-		return v1.Hash{}, fault.New(fault.Forbidden, "The registry does not let you write to %s.", repo).
-			WithHint("Give a user name and a password, or sign in with `docker login`.")
+		return v1.Hash{}, r.forbidden("write to")
 	}
 	if err != nil {
 		failure := *fault.From(r.failure(ctx, err))

@@ -3,16 +3,13 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
@@ -23,21 +20,20 @@ import (
 	"belljar/app/settings"
 )
 
-// The variables that give credentials, which go to the one registry that is named.
-const (
-	hostVariable     = "BELLJAR_REGISTRY"
-	usernameVariable = "BELLJAR_REGISTRY_USERNAME"
-	passwordVariable = "BELLJAR_REGISTRY_PASSWORD"
-)
-
-// Parse reads a reference as a person may have pasted it. It looks nothing up.
-func Parse(text string) (name.Reference, error) {
+// bare drops what surrounds a pasted name.
+func bare(text string) string {
 	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
 	for _, scheme := range []string{"https://", "http://", "oci://", "docker://"} {
 		if len(text) > len(scheme) && strings.EqualFold(text[:len(scheme)], scheme) {
 			text = strings.TrimRight(text[len(scheme):], "/")
 		}
 	}
+	return text
+}
+
+// Parse reads a reference as a person may have pasted it. It looks nothing up.
+func Parse(text string) (name.Reference, error) {
+	text = bare(text)
 	// Only a tag has case.
 	start := strings.LastIndex(text, "/") + 1
 	end := start + strings.IndexAny(text[start:]+":", ":@")
@@ -65,16 +61,15 @@ type Repository struct {
 	config *settings.Config
 	way    *gate.Downloads
 	client *http.Client
+	// dockerFailed says that the credentials of Docker could not be read.
+	dockerFailed bool
 }
 
 // Open signs in to the repository of ref.
 func Open(ctx context.Context, ref name.Reference, o Options) (*Repository, error) {
 	repo := ref.Context()
-	auth, err := credentials(ctx, repo, cmp.Or(o.Credentials, FromEnvironment(ref)))
-	if err != nil {
-		return nil, err
-	}
 	r := &Repository{ref: ref, config: o.Config, way: o.Gate.Downloads(repo.RegistryStr())}
+	auth := r.credentials(ctx, o.Credentials)
 	bounded, cancel := context.WithTimeout(ctx, r.stall())
 	defer cancel()
 	signedIn, err := transport.NewWithContext(bounded, repo.Registry, auth, r.way, []string{repo.Scope(transport.PullScope)})
@@ -88,29 +83,6 @@ func Open(ctx context.Context, ref name.Reference, o Options) (*Repository, erro
 
 // Close drops the connections.
 func (r *Repository) Close() { r.way.Close() }
-
-// FromEnvironment returns the credentials that this process's variables give
-// for the registry of ref, or nil.
-func FromEnvironment(ref name.Reference) *client.Credentials {
-	named, err := name.NewRegistry(strings.ToLower(strings.TrimSpace(os.Getenv(hostVariable))), name.StrictValidation)
-	if err != nil || named.RegistryStr() != ref.Context().RegistryStr() {
-		return nil
-	}
-	return &client.Credentials{Username: os.Getenv(usernameVariable), Password: os.Getenv(passwordVariable)}
-}
-
-func credentials(ctx context.Context, repo name.Repository, given *client.Credentials) (authn.Authenticator, error) {
-	if given != nil {
-		return &authn.Basic{Username: given.Username, Password: given.Password}, nil
-	}
-	auth, err := authn.Resolve(ctx, authn.DefaultKeychain, repo)
-	if err != nil {
-		// The cause is dropped, as it may quote the file.
-		return nil, fault.New(fault.Unavailable, "Docker's credentials for %s could not be read.", repo.RegistryStr()).
-			WithHint("Mend Docker's config.json or its credential helper, or give a user name and a password.")
-	}
-	return auth, nil
-}
 
 func (r *Repository) stall() time.Duration {
 	return time.Duration(settings.DownloadStallS.In(r.config)) * time.Second
@@ -138,8 +110,7 @@ func (r *Repository) explain(err error) error {
 func (r *Repository) refusal(status int) error {
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return fault.New(fault.Forbidden, "The registry does not let you read %s.", r.ref.Context()).
-			WithHint("Check the name. For a private image, give a user name and a password, or sign in with `docker login`.")
+		return r.forbidden("read")
 	case http.StatusNotFound:
 		return fault.New(fault.NotFound, "The registry has no image %s.", r.ref).WithHint("Check its name and tag.")
 	}

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -89,7 +90,7 @@ func TestCredentialsComeFromTheRequestTheEnvironmentOrDocker(t *testing.T) {
 
 	t.Setenv("BELLJAR_REGISTRY_USERNAME", "me")
 	t.Setenv("BELLJAR_REGISTRY_PASSWORD", "hunter2")
-	t.Setenv("BELLJAR_REGISTRY", r.Host)
+	t.Setenv("BELLJAR_REGISTRY", "http://"+r.Host+"/")
 	require.NoError(t, read(t, reference, g, nil))
 	t.Setenv("BELLJAR_REGISTRY", "other.test")
 	require.Error(t, read(t, reference, g, nil), "they are for another registry")
@@ -97,6 +98,26 @@ func TestCredentialsComeFromTheRequestTheEnvironmentOrDocker(t *testing.T) {
 	config := fmt.Appendf(nil, `{"auths":{%q:{"auth":%q}}}`, r.Host, base64.StdEncoding.EncodeToString([]byte("me:hunter2")))
 	require.NoError(t, os.WriteFile(filepath.Join(os.Getenv("DOCKER_CONFIG"), "config.json"), config, 0o600))
 	require.NoError(t, read(t, reference, g, nil))
+
+	if runtime.GOOS == "windows" {
+		return // The helpers below are shell scripts.
+	}
+	dir, stderr := os.Getenv("DOCKER_CONFIG"), os.Stderr
+	t.Setenv("PATH", dir)
+	os.Stderr, err = os.Create(filepath.Join(dir, "log"))
+	defer func() { _ = os.Stderr.Close(); os.Stderr = stderr }()
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "config.json"), []byte(`{"credsStore":"test"}`), 0o600))
+	helper := filepath.Join(dir, "docker-credential-test")
+	require.NoError(t, os.WriteFile(helper, []byte("#!/bin/sh\necho hunter2 >&2\n"+`echo '{"Username":"me","Secret":"hunter2"}'`), 0o700))
+	require.NoError(t, read(t, reference, g, nil))
+	logged, err := os.ReadFile(os.Stderr.Name())
+	require.NoError(t, err)
+	require.Empty(t, logged)
+	require.NoError(t, os.Remove(helper))
+	require.Contains(t, fault.From(read(t, reference, g, nil)).Hint, "credential helper")
+	r.Meddle(nil)
+	require.NoError(t, read(t, reference, g, nil), "a public image needs no helper")
 }
 
 func TestRedirectsAndRealmsPassTheAddressCheck(t *testing.T) {
