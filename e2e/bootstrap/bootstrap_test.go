@@ -71,7 +71,7 @@ func TestAShortRecipe(t *testing.T) {
 	kernelPart, _, found := strings.Cut(string(desktop.Scripts[0]), "# The sound server")
 	require.True(t, found)
 	short := &recipes.Recipe{
-		Packages: []string{"kmod", "xz-utils", "passwd", "hello"}, Files: desktop.Files,
+		Packages: []string{"e2fsprogs", "kmod", "xz-utils", "passwd", "hello"}, Files: desktop.Files,
 		// Indexing every module takes most of the time under emulation.
 		Scripts: [][]byte{[]byte(strings.Replace(kernelPart, "\ndepmod ", "\nrm -r /usr/lib/modules/*/kernel/net/[a-u]* /usr/lib/modules/*/kernel/drivers/net/*/\ndepmod ", 1)),
 			[]byte("useradd --create-home --uid 1000 user")},
