@@ -56,7 +56,7 @@ func (p Plan) With(req client.CreateRequest) (Plan, error) {
 	return p, nil
 }
 
-// nameAfter gives "redis" for "library/redis:7".
+// nameAfter gives "redis" for "registry.example/team/redis:7".
 func nameAfter(image string) string {
 	name, _, _ := strings.Cut(image, "@")
 	name, _, _ = strings.Cut(path.Base(name), ":")

@@ -350,8 +350,13 @@ func TestAFresherBundledImageTakesOver(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(file, []byte("damaged"), 0o600))
 	s.Images = image.NewStore(t.TempDir())
+	var logged bytes.Buffer
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
 	_, err = s.Obtain(t.Context(), "linux", nil, nil)
 	require.ErrorContains(t, err, "cannot be imported")
+	require.Contains(t, fault.From(err).Hint, "install it again")
+	require.Contains(t, logged.String(), "cannot be imported", "a problem report has only the log")
 	require.False(t, unpacks(addDesktop(t, s.Images, built.Add(-time.Hour))), "the stored image still serves")
 }
 

@@ -23,7 +23,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"belljar/app/client"
-	"belljar/app/image"
 	"belljar/app/registry/imagetest"
 	"belljar/app/registry/registrytest"
 	"belljar/e2e/rig"
@@ -36,19 +35,7 @@ type scene struct {
 }
 
 func start(t *testing.T) scene {
-	desktop, err := image.NewStore(rig.Images(t)).Ensure(t.Context(), "linux", nil)
-	require.NoError(t, err)
-	// Hard links need the same volume.
-	store, err := os.MkdirTemp(filepath.Dir(rig.Images(t)), "test-images-")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(store) })
-	from := filepath.Dir(desktop.Root())
-	to := filepath.Join(store, filepath.Base(from))
-	manifest, err := os.ReadFile(filepath.Join(from, "image.json"))
-	require.NoError(t, errors.Join(err, os.Mkdir(to, 0o755), desktop.LinkInto(to), os.WriteFile(filepath.Join(to, "image.json"), manifest, 0o644)))
-	verdict, _ := os.ReadFile(filepath.Join(rig.Images(t), "accelerators.json")) // Without it, KVM is tried again.
-	require.NoError(t, os.WriteFile(filepath.Join(store, "accelerators.json"), verdict, 0o644))
-
+	store := imagetest.OwnStore(t, rig.Images(t))
 	r := rig.Start(t, rig.Options{Prepare: func(cmd *exec.Cmd) { cmd.Env = append(cmd.Env, "BELLJAR_IMAGES="+store) }})
 	r.Env = append(r.Env, "BELLJAR_IMAGES="+store)
 	r.Set(t, "limits.layer_s", 120)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"belljar/app/client"
+	"belljar/app/registry/imagetest"
 	"belljar/e2e/rig"
 )
 
@@ -44,7 +45,7 @@ func asNobody(t *testing.T, root string) func(*exec.Cmd) {
 	check(t, os.Mkdir(bin, 0o755))
 	for _, argv := range [][]string{
 		{"cp", filepath.Join(rig.Bin(t), "belljar"), filepath.Join(rig.Bin(t), rig.AgentName), bin},
-		{"cp", "-R", "--reflink=auto", rig.Images(t) + "/.", images},
+		{"cp", "-R", "--reflink=auto", imagetest.OwnStore(t, rig.Images(t)) + "/.", images},
 	} {
 		if out, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
 			t.Fatalf("%q: %v\n%s", argv, err, out)
