@@ -251,3 +251,10 @@ func TestThePageOffersThePromptOnlyWhileItIsOpen(t *testing.T) {
 	has(t, page, "403", "belljar allow work no.test")
 	lacks(t, page, "prompt")
 }
+
+func TestThePageFoldsItsCommandAway(t *testing.T) {
+	shown, folded, _ := strings.Cut(newScene(t).fetch("GET https://b.test", "Accept: text/html"), "<details>")
+	has(t, shown, "Change sites…")
+	lacks(t, shown, "terminal", "belljar allow")
+	has(t, folded, "belljar allow work b.test<")
+}

@@ -60,6 +60,8 @@ func (c *conn) shownPort() int {
 	return c.port
 }
 
+const inTheWindow = "in Belljar's window: choose “More…” on this sandbox, then “Change sites…”. Then try again."
+
 func (c *conn) advice(r *refusal) (steps, command string) {
 	switch {
 	case r.remedy == noRemedy:
@@ -76,12 +78,12 @@ func (c *conn) advice(r *refusal) (steps, command string) {
 	// The path stays out of the command: the guest wrote it, and a person may paste it.
 	command = fmt.Sprintf("belljar allow %s %s", cmp.Or(c.options.Sandbox, "SANDBOX"), rules.Authority(c.host, c.shownPort()))
 	if r.request != "" {
-		return "The sandbox's owner can add a rule for this method and path, or allow the whole host from a terminal outside the sandbox:", command
+		return "The sandbox's owner can add a rule for this method and path, or allow the whole site, " + inTheWindow, command
 	}
 	if c.options.Asking(c.host, c.port) {
-		return "The sandbox's owner can answer Belljar's prompt, if there is one, or run this in a terminal outside the sandbox. Then try again.", command
+		return "The sandbox's owner can answer Belljar's prompt, if there is one, or allow the site " + inTheWindow, command
 	}
-	return "The sandbox's owner can run this in a terminal outside the sandbox. Then try again.", command
+	return "If they trust this site, the sandbox's owner can allow it " + inTheWindow, command
 }
 
 func (c *conn) unreachablePage(o *outage) page {
@@ -104,7 +106,11 @@ func (p page) write(w http.ResponseWriter, r *http.Request) {
 	if !strings.Contains(r.Header.Get("Accept"), "text/html") {
 		header.Set("Content-Type", "text/plain; charset=utf-8")
 		w.WriteHeader(p.status)
-		_, _ = fmt.Fprintln(w, strings.TrimSpace(p.Because+"\n"+p.Steps+"\n\n    "+p.Command))
+		text := p.Because + "\n" + p.Steps
+		if p.Command != "" {
+			text += "\nThe owner can also run this in a terminal outside the sandbox:\n\n    " + p.Command
+		}
+		_, _ = fmt.Fprintln(w, strings.TrimSpace(text))
 		return
 	}
 	header.Set("Content-Type", "text/html; charset=utf-8")
