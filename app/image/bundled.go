@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"belljar/app/client"
+	"belljar/app/fault"
 	"belljar/app/home"
 	"belljar/app/settings"
 	"belljar/assets/recipes"
@@ -59,12 +60,18 @@ func (s *Store) findOrImport(ctx context.Context, name string, progress func(cli
 		return stored, nil
 	}
 	img, err := s.importBundled(ctx, name, b, stored, progress)
-	if err != nil && stored != nil && ctx.Err() == nil {
+	if err == nil || ctx.Err() != nil {
+		return img, err
+	}
+	slog.Warn("the installer's image cannot be imported", "image", name, "error", err)
+	if stored != nil {
 		b.failed.Store(s.dir, true)
-		slog.Warn("the installer's image cannot be imported, so the stored one stays in use", "image", name, "error", err)
 		return stored, nil
 	}
-	return img, err
+	if fault.Is(err, fault.Invalid) {
+		return nil, fault.New(fault.Unavailable, "The desktop that came with Belljar is damaged.").WithHint("Download Belljar, and install it again.").WithCause(err)
+	}
+	return nil, err
 }
 
 // importBundled returns stored, which may be nil, unless the bundle is of today's recipe and fresher.

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -245,7 +246,10 @@ func (s *Store) EnsureRecipe(ctx context.Context, name string, recipe *recipes.R
 		return img, err
 	}
 	img, err := s.build(ctx, name, recipe, progress)
-	return img, StoreFault(err)
+	if err = StoreFault(err); err != nil && ctx.Err() == nil {
+		slog.Warn("an image cannot be built", "image", name, "reason", fault.From(err).Detail)
+	}
+	return img, err
 }
 
 // StoreFault puts an error of the file system into plain words.
