@@ -31,7 +31,7 @@ func Claim() (release func(), err error) {
 	}
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("Belljar's home folder cannot be used: %w. Set BELLJAR_HOME to a folder that you can write to.", err)
+		return nil, fmt.Errorf("Belljar cannot use the folder for its data, %s. See that the disk has room, and that the folder is yours.\n\nThe cause: %w.", homeFolder(), err)
 	case !won:
 		return nil, ErrClaimed
 	}

@@ -9,7 +9,10 @@ import (
 )
 
 // loadGeneral needs no daemon, so that a problem can be reported without one.
-func loadGeneral() func(*sheet) {
+func loadGeneral(ctx context.Context) func(*sheet) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	version, _ := client.InstalledVersion(ctx) // The tray is built without one, and the page can do without.
 	starts := login.Enabled()
 	return func(s *sheet) {
 		s.add(Card{
@@ -28,7 +31,7 @@ func loadGeneral() func(*sheet) {
 		}
 		s.add(computer)
 		s.add(Card{
-			Key: "about", Title: "Belljar " + client.Version, Text: "A problem report is a file that is saved on this computer. Nothing is sent.",
+			Key: "about", Title: "Belljar " + version, Text: "A problem report is a file that is saved on this computer. Nothing is sent.",
 			Buttons: []Control{s.command("", "Report a problem…", Report), s.command("", "Quit Belljar", Quit)},
 		})
 	}

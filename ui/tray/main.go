@@ -164,7 +164,7 @@ func (m *Main) load(turn int, topic Topic) {
 	var compose func(*sheet)
 	var err error
 	if topic == GeneralTopic {
-		compose = loadGeneral()
+		compose = loadGeneral(m.open)
 	} else {
 		err = m.tray.call(m.open, func(c *client.Client) (err error) {
 			compose, err = loaderOf(topic)(m.open, c)

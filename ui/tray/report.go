@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/adrg/xdg"
@@ -41,14 +42,14 @@ func (t *Tray) reportButton(ctx context.Context) Button {
 }
 
 // offerReport tells of trouble in a window of its own.
-func (t *Tray) offerReport(ctx context.Context, title, text string) {
+func (t *Tray) offerReport(ctx context.Context, title, text string, others ...Button) {
 	p := &t.trouble
 	report := Button{Label: "Report a problem", Do: func() {
 		p.close()
 		t.ReportProblem(ctx)
 	}}
 	p.run(ctx, func(job context.Context) {
-		p.show(job, Page{Title: title, Text: text, Buttons: []Button{report, p.closes("Close").main()}})
+		p.show(job, Page{Title: title, Text: text, Buttons: slices.Concat([]Button{report}, others, []Button{p.closes("Close").main()})})
 	})
 }
 

@@ -64,21 +64,26 @@ func (t *Tray) revive(ctx context.Context) {
 		return
 	}
 	t.upkeep.followed = false
+	f := fatesOf(t.upkeep.had)
 	if !t.upkeep.died(time.Now()) {
-		t.offerReport(ctx, "Belljar keeps stopping", "It has stopped unexpectedly several times, so it was not started again. Choose “Start Belljar” in its menu to try once more.")
+		again := Button{Label: "Start it again", Do: func() {
+			t.trouble.close()
+			t.Do(ctx, Command{Verb: Start})
+		}}
+		t.offerReport(ctx, "Belljar keeps stopping", paragraphs("It has stopped unexpectedly several times, so it was not started again.", f.afterDeath()), again)
 		return
 	}
 	const title = "Belljar stopped unexpectedly"
 	t.Do(ctx, Command{Verb: Start})
-	if f := fatesOf(t.upkeep.had); f.runs() {
-		t.offerReport(ctx, title, f.afterDeath())
+	if f.runs() {
+		t.offerReport(ctx, title, paragraphs("It is starting again by itself.", f.afterDeath()))
 	} else {
 		t.shell.Notify(title, "It is starting again. Nothing was lost.")
 	}
 }
 
 func (f fates) afterDeath() string {
-	text := []string{"It is starting again by itself."}
+	var text []string
 	if len(f.deleted) > 0 {
 		text = append(text, "You have lost "+list(f.deleted)+", with all files and open work.")
 	}

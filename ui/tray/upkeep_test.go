@@ -2,6 +2,8 @@ package tray
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -39,6 +41,46 @@ func TestADaemonThatKeepsDyingIsLeftDeadForAWhile(t *testing.T) {
 	require.Len(t, u.note(), 1)
 	require.False(t, u.died(now))
 	require.True(t, u.died(now.Add(revivalMemory+time.Second)))
+}
+
+type bereaved struct {
+	Shell
+	page recorded[Page]
+}
+
+func (*bereaved) Show(Menu)                                {}
+func (b *bereaved) PageWindow(string, func()) Window[Page] { return &b.page }
+
+func TestTheLastDeathTellsWhatIsLostAndNeedsNoMenu(t *testing.T) {
+	home, shell, started := t.TempDir(), new(bereaved), make(chan bool, 1)
+	t.Setenv("BELLJAR_HOME", home)
+	require.NoError(t, os.WriteFile(filepath.Join(home, "endpoint.json"), []byte(`{"version":1,"url":"http://127.0.0.1:1","pid":7}`), 0o600))
+	tray := New(shell, func(_ context.Context, start bool) (*client.Client, error) {
+		started <- start
+		return client.New("http://127.0.0.1:1", ""), nil
+	})
+	for range mostRevivals {
+		tray.upkeep.died(time.Now())
+	}
+	tray.upkeep.followed, tray.upkeep.had = true, []client.Sandbox{{Name: "taxes"}}
+	tray.revive(t.Context())
+	var page Page
+	require.Eventually(t, func() bool {
+		shell.page.with(func() { page = shell.page.view })
+		return page.Title == "Belljar keeps stopping"
+	}, 10*time.Second, time.Millisecond)
+	require.Contains(t, page.Text, "You have lost the sandbox “taxes”")
+	require.Equal(t, "Start it again", page.Buttons[1].Label)
+	page.Buttons[1].Do()
+	require.True(t, <-started)
+}
+
+func TestAHomeThatCannotBeUsedIsNamed(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	t.Setenv("BELLJAR_HOME", file)
+	_, err := Claim()
+	require.ErrorContains(t, err, "the folder for its data, "+file+".")
 }
 
 func TestASecondLaunchIsAnsweredOnlyByATrayThatListens(t *testing.T) {
