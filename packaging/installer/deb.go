@@ -85,10 +85,12 @@ func makeDeb(ctx context.Context, r Release, prefix tree, target string) error {
 			qemu + " (>= 1:7.2)", libc, "ca-certificates", "xdg-utils",
 			"libgl1", "libx11-6", "libxcursor1", "libxi6", "libxinerama1", "libxrandr2", "libxxf86vm1",
 		},
-		"suggests": []string{"gnome-keyring"},
-		"contents": contents,
-		"scripts":  object{"preremove": "prerm"},
-		"deb":      object{"compression": "zstd"},
+		// The first run offers its fix only through pkexec.
+		"recommends": []string{"pkexec"},
+		"suggests":   []string{"gnome-keyring"},
+		"contents":   contents,
+		"scripts":    object{"preremove": "prerm"},
+		"deb":        object{"compression": "zstd"},
 	})
 	if err := errors.Join(err, work.write("nfpm.json", config), work.write("prerm", prerm)); err != nil {
 		return err

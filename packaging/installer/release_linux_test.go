@@ -105,11 +105,13 @@ func TestLinux(t *testing.T) {
 	var config struct {
 		Version, Arch string
 		Depends       []string
+		Recommends    []string
 		Contents      []struct{ Dst string }
 	}
 	require.NoError(t, json.Unmarshal([]byte(read(t, seen.path("nfpm.json"))), &config))
 	require.Equal(t, "1.2.3 amd64", config.Version+" "+config.Arch)
 	require.Contains(t, config.Depends, "qemu-system-x86 (>= 1:7.2)")
+	require.Contains(t, config.Recommends, "pkexec")
 	var installed []string
 	for _, file := range config.Contents {
 		installed = append(installed, strings.TrimPrefix(file.Dst, "/usr/"))
