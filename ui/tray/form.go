@@ -34,7 +34,11 @@ type Field struct {
 // lines takes a list as people type or paste it. A comma without a space may be part of a path.
 func (f *Field) lines() (lines []string) {
 	for line := range strings.Lines(strings.ReplaceAll(f.Text, "\ufeff", "")) {
-		for item := range strings.SplitSeq(line, ", ") {
+		separator := ","
+		if strings.Contains(line, "/") {
+			separator = ", "
+		}
+		for item := range strings.SplitSeq(line, separator) {
 			if item = strings.TrimSuffix(strings.TrimSpace(item), ","); item != "" {
 				lines = append(lines, item)
 			}

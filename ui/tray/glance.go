@@ -121,5 +121,5 @@ func (g *glance) driver(now time.Time) string {
 	if now.Sub(g.step.Time) < drivingFor {
 		return who + " " + driving
 	}
-	return "Nobody is driving. " + who + " last did at " + clock(g.step.Time, now)
+	return "Nobody is driving. " + who + " last acted at " + clock(g.step.Time, now)
 }

@@ -170,10 +170,10 @@ func TestSettingsFromTheMainWindow(t *testing.T) {
 	h.await("the tick", func(view MainView) bool { return slices.ContainsFunc(view.Cards, func(c Card) bool { return c.On }) })
 	show(ProfilesTopic)
 	h.presses("shop", "Edit…")
-	h.fills(map[string]string{"Blocked sites": "ads.test"})
+	h.fills(map[string]string{"Blocked sites": "ads.test,spam.test"})
 	h.reads("The profile “shop” is saved.")
 	shop := got(h.c.Profile(ctx, "shop"))(t)
-	require.Equal(t, client.Network{Default: client.NetworkDeny, Allow: []string{"shop.test", "pay.test"}, Deny: []string{"ads.test"}}, shop.Network)
+	require.Equal(t, client.Network{Default: client.NetworkDeny, Allow: []string{"shop.test", "pay.test"}, Deny: []string{"ads.test", "spam.test"}}, shop.Network)
 	require.True(t, shop.Remember && !shop.Agents && slices.Equal(shop.Secrets, []string{"git-hub"}), "%+v", shop)
 
 	h.agrees.Store(false)
@@ -238,11 +238,11 @@ func TestEditsOfSitesKeepWhatChangedMeanwhile(t *testing.T) {
 func TestWhoIsDriving(t *testing.T) {
 	now := time.Date(2030, 1, 2, 14, 30, 0, 0, time.UTC)
 	for want, step := range map[string]client.TimelineEvent{
-		"Nobody is driving":                             {},
-		"You are driving":                               {Actor: "owner", Time: now},
-		"The built-in agent is driving":                 {Actor: "built-in agent", Time: now},
-		"The agent “a b” is driving":                    {Actor: "a\nb", Time: now},
-		"Nobody is driving. An agent last did at 13:30": {Actor: "agent", Time: now.Add(-time.Hour)},
+		"Nobody is driving":                               {},
+		"You are driving":                                 {Actor: "owner", Time: now},
+		"The built-in agent is driving":                   {Actor: "built-in agent", Time: now},
+		"The agent “a b” is driving":                      {Actor: "a\nb", Time: now},
+		"Nobody is driving. An agent last acted at 13:30": {Actor: "agent", Time: now.Add(-time.Hour)},
 	} {
 		require.Equal(t, want, (&glance{step: step}).driver(now))
 	}

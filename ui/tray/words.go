@@ -20,6 +20,20 @@ var rewordings = []struct {
 	{regexp.MustCompile(`The cause is in logs/belljar\.log in Belljar's home folder\.`), "“Report a problem” saves the details."},
 	{regexp.MustCompile(`it must be one host, after one HTTP method at most`), "write one site on each line"},
 	{regexp.MustCompile(`Rules look like example\.com, .*/repos/\*\.`), "Sites look like example.com or *.example.org."},
+	{regexp.MustCompile("`belljar (secret set|secret ls|secret edit)[^`]*`"), "“Secrets”"},
+	{regexp.MustCompile("`belljar model-key set[^`]*`"), "“Model keys”"},
+	{regexp.MustCompile("`belljar profile forget[^`]*`"), "“Forget the sign-ins”"},
+	{regexp.MustCompile("`belljar profile ls`"), "“Profiles and sites”"},
+	{regexp.MustCompile("`belljar (checkpoint prune|checkpoint ls|image ls)[^`]*`( or GET /v1/checkpoints)?"), "“Images and disk”"},
+	{regexp.MustCompile("`belljar image build`"), "“Get started”"},
+	{regexp.MustCompile("`belljar review`"), "“Review changes”"},
+	{regexp.MustCompile("`belljar share --refresh`"), "“Send my own edits in”, under “Review changes”,"},
+	{regexp.MustCompile("`belljar history`"), "“Deleted sandboxes”"},
+	{regexp.MustCompile("`belljar allow --list`"), "The Requests window"},
+	// What no window can do is at least named for what it is.
+	{regexp.MustCompile("`(belljar [^`]*)`"), "“$1” (a command for a terminal)"},
+	{regexp.MustCompile(`\bThe owner can\b`), "You can"},
+	{regexp.MustCompile(`\bthe owner can\b`), "you can"},
 	{regexp.MustCompile(`\b([Tt])he daemon\b`), "${1}he background service"},
 }
 

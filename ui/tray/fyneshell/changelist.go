@@ -16,7 +16,7 @@ import (
 
 // changeList draws only the rows in sight, so it may hold any number.
 type changeList struct {
-	list *widget.List
+	list *rowList
 	rows []tray.Row
 	// current is the path of the change that is looked at.
 	current string
@@ -24,7 +24,7 @@ type changeList struct {
 
 func newChangeList(model *tray.Review) *changeList {
 	l := &changeList{}
-	l.list = widget.NewList(
+	l.list = newRowList(
 		func() int { return len(l.rows) },
 		func() fyne.CanvasObject { return newChangeRow(model) },
 		func(i widget.ListItemID, row fyne.CanvasObject) { row.(*changeRow).show(l.rows[i], l.current) })

@@ -26,7 +26,7 @@ type detailPane struct {
 	box     *fyne.Container
 	title   *widget.Label
 	warning warning
-	list    *widget.List
+	list    *rowList
 
 	detail  *tray.Detail
 	columns int
@@ -35,7 +35,7 @@ type detailPane struct {
 
 func newDetailPane() *detailPane {
 	d := &detailPane{title: heading(""), warning: newWarning(""), detail: &tray.Detail{}}
-	d.list = widget.NewList(func() int { return len(d.folded) }, newCodeLine, func(i widget.ListItemID, object fyne.CanvasObject) {
+	d.list = newRowList(func() int { return len(d.folded) }, newCodeLine, func(i widget.ListItemID, object fyne.CanvasObject) {
 		parts := object.(*fyne.Container).Objects
 		parts[0].(*fyne.Container).Objects[0].(*canvas.Rectangle).FillColor = lineTints[d.folded[i].Kind]
 		text := parts[1].(*fyne.Container).Objects[0].(*canvas.Text)

@@ -2,7 +2,6 @@ package fyneshell
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"fyne.io/fyne/v2"
@@ -21,15 +20,20 @@ const dialogWidth = 460
 func showDialog(app fyne.App, dialog tray.Dialog, answer func(yes bool)) fyne.Window {
 	window := app.NewWindow("Belljar")
 	window.SetOnClosed(func() { answer(false) })
-	onEscape(window, window.Close)
+	details, scroll := dialogDetails(dialog.Details)
+	window.Canvas().SetOnTypedKey(dialogKeys(window, scroll))
 
-	title := heading(dialog.Title)
-	text := &widget.Label{Text: dialog.Text, Wrapping: fyne.TextWrapWord, Selectable: dialog.Confirm == ""}
+	// Text that can be selected would take the focus, and swallow Escape.
+	window.Canvas().AddShortcut(&fyne.ShortcutCopy{}, func(fyne.Shortcut) {
+		app.Clipboard().SetContent(strings.TrimSpace(dialog.Title + "\n" + dialog.Text + "\n" + dialog.Details))
+	})
+
+	title, text := heading(dialog.Title), paragraph(dialog.Text)
 	buttons := container.NewHBox(layout.NewSpacer())
 	for _, button := range dialogButtons(app, window, dialog, answer) {
 		buttons.Add(button)
 	}
-	content := container.NewPadded(container.NewVBox(title, text, dialogChoice(dialog.Selection), dialogDetails(dialog.Details), layout.NewSpacer(), container.NewPadded(buttons)))
+	content := container.NewPadded(container.NewVBox(title, text, dialogChoice(dialog.Selection), details, layout.NewSpacer(), container.NewPadded(buttons)))
 	window.SetContent(content)
 
 	// Wrapped text knows its height only once it has its width.
@@ -44,21 +48,32 @@ func showDialog(app fyne.App, dialog tray.Dialog, answer func(yes bool)) fyne.Wi
 	return window
 }
 
+// dialogKeys lets the arrows scroll the details, which take no focus.
+func dialogKeys(window fyne.Window, details *container.Scroll) func(*fyne.KeyEvent) {
+	steps := map[fyne.KeyName]float32{fyne.KeyUp: 40, fyne.KeyDown: -40, fyne.KeyPageUp: 160, fyne.KeyPageDown: -160}
+	return func(key *fyne.KeyEvent) {
+		if key.Name == fyne.KeyEscape {
+			window.Close()
+		} else if step, scrolls := steps[key.Name]; scrolls {
+			details.Scrolled(&fyne.ScrollEvent{Scrolled: fyne.Delta{DY: step}})
+		}
+	}
+}
+
 // dialogChoice shows every option at once, as a drop-down list could not leave so small a window.
 func dialogChoice(choice *tray.Selection) fyne.CanvasObject {
 	const mostHeight = 200
 	if choice == nil {
 		return &fyne.Container{Hidden: true}
 	}
-	group := &widget.RadioGroup{Options: choice.Options, Selected: choice.Options[choice.Picked], Required: true}
-	group.OnChanged = func(option string) { choice.Picked = slices.Index(choice.Options, option) }
-	scroll := container.NewScroll(group)
-	scroll.SetMinSize(fyne.NewSize(0, min(group.MinSize().Height, mostHeight)))
-	return scroll
+	group := newRadioGroup()
+	group.show(choice.Options, choice.Picked)
+	group.changed = func() { choice.Picked = group.picked }
+	return scrolling(group.box, mostHeight)
 }
 
 // dialogDetails scrolls if it is long, and shows the start of a very long list.
-func dialogDetails(details string) fyne.CanvasObject {
+func dialogDetails(details string) (fyne.CanvasObject, *container.Scroll) {
 	const mostLines, mostHeight = 300, 200
 	if lines := strings.Split(details, "\n"); len(lines) > mostLines {
 		details = fmt.Sprintf("%s\nand %d more", strings.Join(lines[:mostLines], "\n"), len(lines)-mostLines)
@@ -69,7 +84,7 @@ func dialogDetails(details string) fyne.CanvasObject {
 	scroll.SetMinSize(fyne.NewSize(0, min(label.MinSize().Height, mostHeight)))
 	box := container.NewPadded(tinted(greyTint, scroll))
 	box.Hidden = details == ""
-	return box
+	return box, scroll
 }
 
 func dialogButtons(app fyne.App, window fyne.Window, dialog tray.Dialog, answer func(bool)) []*pushButton {

@@ -52,7 +52,7 @@ func buildForm(window fyne.Window, model *tray.Filling) (fyne.CanvasObject, func
 		}
 		say(failure, form.Failure)
 		enable(confirm, !form.Busy)
-		fitHeight(window, content)
+		fitHeight(window, content, formWidth)
 	}
 }
 
@@ -60,8 +60,9 @@ func buildForm(window fyne.Window, model *tray.Filling) (fyne.CanvasObject, func
 func newInput(field *tray.Field, submit func()) (input fyne.CanvasObject, read func()) {
 	switch field.Kind {
 	case tray.OneOfField:
-		group := &widget.RadioGroup{Options: field.Options, Selected: field.Picked[0], Required: true}
-		return group, func() { field.Picked = []string{group.Selected} }
+		group := newRadioGroup()
+		group.show(field.Options, slices.Index(field.Options, field.Picked[0]))
+		return group.box, func() { field.Picked = []string{field.Options[group.picked]} }
 	case tray.TickField:
 		return newTicks(field)
 	}
@@ -85,9 +86,7 @@ func newTicks(field *tray.Field) (input fyne.CanvasObject, read func()) {
 		box.Checked = slices.Contains(field.Picked, option)
 		list.Add(box)
 	}
-	scroll := container.NewVScroll(list)
-	scroll.SetMinSize(fyne.NewSize(0, min(list.MinSize().Height, mostHeight)))
-	return scroll, func() {
+	return scrolling(list, mostHeight), func() {
 		field.Picked = nil
 		for _, object := range list.Objects {
 			if box := object.(*tickBox); box.Checked {

@@ -20,6 +20,8 @@ func passEscape(from fyne.CanvasObject, key *fyne.KeyEvent) bool {
 	return true
 }
 
+func isEnter(key *fyne.KeyEvent) bool { return key.Name == fyne.KeyReturn || key.Name == fyne.KeyEnter }
+
 // reveal scrolls an object into sight, if a scroll holds it.
 func reveal(object fyne.CanvasObject) {
 	c := fyne.CurrentApp().Driver().CanvasForObject(object)
@@ -74,7 +76,7 @@ func iconButton(label string, icon fyne.Resource, pressed func()) *pushButton {
 }
 
 func (b *pushButton) TypedKey(key *fyne.KeyEvent) {
-	if key.Name == fyne.KeyReturn || key.Name == fyne.KeyEnter {
+	if isEnter(key) {
 		b.Tapped(nil)
 	} else if !passEscape(b, key) {
 		b.Button.TypedKey(key)
@@ -133,5 +135,23 @@ func newDropDown() *dropDown {
 func (d *dropDown) TypedKey(key *fyne.KeyEvent) {
 	if !passEscape(d, key) {
 		d.Select.TypedKey(key)
+	}
+}
+
+// rowList also chooses a row by Enter.
+type rowList struct{ widget.List }
+
+func newRowList(length func() int, create func() fyne.CanvasObject, update func(widget.ListItemID, fyne.CanvasObject)) *rowList {
+	l := &rowList{widget.List{Length: length, CreateItem: create, UpdateItem: update}}
+	l.ExtendBaseWidget(l)
+	return l
+}
+
+func (l *rowList) TypedKey(key *fyne.KeyEvent) {
+	if isEnter(key) {
+		key = &fyne.KeyEvent{Name: fyne.KeySpace}
+	}
+	if !passEscape(l, key) {
+		l.List.TypedKey(key)
 	}
 }

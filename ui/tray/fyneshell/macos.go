@@ -51,20 +51,20 @@ func buildMacSetup(window fyne.Window, model *tray.MacSetup) (fyne.CanvasObject,
 
 func macForm(model *tray.MacSetup) (*fyne.Container, func(tray.MacSetupView)) {
 	var options []tray.MacOption
-	sources, entry := &widget.RadioGroup{Required: true}, newTextBox("", 1)
-	fill := func(string) {
-		model.Fill(tray.MacForm{Source: options[slices.Index(sources.Options, sources.Selected)].Source, Text: entry.Text})
+	sources, entry := newRadioGroup(), newTextBox("", 1)
+	fill := func() {
+		model.Fill(tray.MacForm{Source: options[sources.picked].Source, Text: entry.Text})
 	}
-	return container.NewVBox(sources, container.NewPadded(entry)), func(view tray.MacSetupView) {
+	return container.NewVBox(sources.box, container.NewPadded(entry)), func(view tray.MacSetupView) {
 		if options == nil { // The form is the person's from here on.
 			options = view.Options
+			var labels []string
 			for _, option := range options {
-				if sources.Options = append(sources.Options, option.Label); option.Source == view.Form.Source {
-					sources.Selected = option.Label
-				}
+				labels = append(labels, option.Label)
 			}
+			sources.show(labels, slices.IndexFunc(options, func(o tray.MacOption) bool { return o.Source == view.Form.Source }))
 			entry.SetText(view.Form.Text)
-			sources.OnChanged, entry.OnChanged = fill, fill
+			sources.changed, entry.OnChanged = fill, func(string) { fill() }
 		}
 		entry.Hidden = view.Asks == ""
 		entry.SetPlaceHolder(view.Asks)
@@ -75,7 +75,7 @@ func macWork() (*fyne.Container, func(client.Progress)) {
 	step, bar := paragraph(""), widget.NewProgressBar()
 	steps := tight()
 	// A window of a virtual machine takes no paste, so the password is there to be read.
-	account := &widget.Label{TextStyle: fyne.TextStyle{Monospace: true}, Selectable: true}
+	account := &widget.Label{TextStyle: fyne.TextStyle{Monospace: true}}
 	guide := container.NewVBox(steps, container.NewPadded(tinted(greyTint, account)))
 	return container.NewVBox(guide, step, container.NewPadded(bar)), func(p client.Progress) {
 		step.SetText(p.Step)

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/widget"
 	"github.com/stretchr/testify/require"
 
 	"belljar/app/client"
@@ -29,7 +28,7 @@ func TestSettingUpMacOSShowsOnePageAtATime(t *testing.T) {
 	}
 	window := drawn(t, "macos-source", w, view)
 	require.Contains(t, fits(window), markup)
-	require.Equal(t, view.Options[2].Label, all[*widget.RadioGroup](window)[0].Selected)
+	require.Equal(t, view.Options[2].Label, pickedLabel(window))
 
 	view = tray.MacSetupView{Stage: tray.MacConsenting, Title: "Before you go ahead", Confirm: "Accept and set up", Cancel: "Back", CanConfirm: true}
 	view.Text = strings.Repeat(strings.Repeat("A notice is long, and all of it must be in sight. ", 5)+"\n\n", 3) + "The end."

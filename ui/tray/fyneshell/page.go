@@ -82,7 +82,7 @@ func pageKeys(window fyne.Window, main *pushButton) func(*fyne.KeyEvent) {
 		switch {
 		case key.Name == fyne.KeyEscape:
 			window.Close()
-		case main != nil && (key.Name == fyne.KeyReturn || key.Name == fyne.KeyEnter):
+		case main != nil && isEnter(key):
 			main.Tapped(nil)
 		}
 	}

@@ -134,9 +134,27 @@ func buttonRow(objects ...fyne.CanvasObject) *fyne.Container {
 	return container.NewPadded(container.NewHBox(objects...))
 }
 
+// scrolling is as high as its content, up to a limit.
+func scrolling(content fyne.CanvasObject, most float32) fyne.CanvasObject {
+	return container.New(capped{content, most}, container.NewScroll(content))
+}
+
+type capped struct {
+	content fyne.CanvasObject
+	most    float32
+}
+
+func (c capped) MinSize([]fyne.CanvasObject) fyne.Size {
+	return fyne.NewSize(0, min(c.content.MinSize().Height, c.most))
+}
+
+func (capped) Layout(objects []fyne.CanvasObject, size fyne.Size) { objects[0].Resize(size) }
+
 // fitHeight makes a window tall enough for its content, whose text may have changed.
-func fitHeight(window fyne.Window, content *fyne.Container) {
+func fitHeight(window fyne.Window, content *fyne.Container, width float32) {
 	now := window.Canvas().Size()
+	// Until the window is shown, its content is as narrow as can be, and so too tall.
+	content.Resize(content.Size().Max(fyne.NewSize(width-4*theme.Padding(), 0)))
 	relayOut(content)
 	content.Refresh()
 	if need := window.Content().MinSize().Height + 8; need > now.Height {

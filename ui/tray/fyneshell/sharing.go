@@ -20,9 +20,18 @@ import (
 const sharingAdvice = "The sandbox gets a copy, without files that are known to hold passwords or keys. " +
 	"Your own folder changes only when you review and apply."
 
+const profilesHeight = 190
+
+func profileLabels(options []tray.ProfileOption) (labels []string) {
+	for _, option := range options {
+		labels = append(labels, option.Label)
+	}
+	return labels
+}
+
 func (s *shell) SetupWindow(model *tray.Setup) tray.Window[tray.SetupView] {
 	return &pane[tray.SetupView]{
-		shell: s, title: "Belljar", size: fyne.NewSize(560, 300), closed: model.Closed,
+		shell: s, title: "Belljar", size: fyne.NewSize(formWidth, 300), closed: model.Closed,
 		build: func(window fyne.Window) (fyne.CanvasObject, func(tray.SetupView)) {
 			return s.buildSetup(window, model)
 		},
@@ -31,17 +40,17 @@ func (s *shell) SetupWindow(model *tray.Setup) tray.Window[tray.SetupView] {
 
 func (s *shell) buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasObject, func(tray.SetupView)) {
 	var options []tray.ProfileOption
-	systems, profiles := newDropDown(), &widget.RadioGroup{Required: true}
+	systems, profiles := newDropDown(), newRadioGroup()
 	folder, readOnly := newTextBox("No folder", 1), newTickBox("Read only: the sandbox cannot change its copy", nil)
 	fill := func() {
 		form := tray.SetupForm{System: systems.SelectedIndex(), Folder: folder.Text, ReadOnly: readOnly.Checked}
-		if i := slices.Index(profiles.Options, profiles.Selected); i >= 0 {
-			form.Profile = options[i].Name
+		if profiles.picked >= 0 {
+			form.Profile = options[profiles.picked].Name
 		}
 		model.Fill(form)
 	}
-	profiles.OnChanged, folder.OnChanged, readOnly.OnChanged = func(string) { fill() }, func(string) { fill() }, func(bool) { fill() }
-	systems.OnChanged, folder.OnSubmitted = profiles.OnChanged, func(string) { model.Confirm() }
+	profiles.changed, folder.OnChanged, readOnly.OnChanged = fill, func(string) { fill() }, func(bool) { fill() }
+	systems.OnChanged, folder.OnSubmitted = folder.OnChanged, func(string) { model.Confirm() }
 	choose := newButton("Choose…", func() {
 		showPicker(s.app, "Choose the folder to share", func(path string) {
 			if path != "" {
@@ -49,9 +58,8 @@ func (s *shell) buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasOb
 			}
 		})
 	})
-	scroll := container.NewVScroll(profiles)
 	kind := container.NewCenter(&widget.Label{Text: "Which system?", TextStyle: fyne.TextStyle{Bold: true}})
-	reach := container.NewVBox(container.NewBorder(nil, nil, kind, nil, container.NewPadded(systems)), heading("What may it reach?"), scroll)
+	reach := container.NewVBox(container.NewBorder(nil, nil, kind, nil, container.NewPadded(systems)), heading("What may it reach?"), scrolling(profiles.box, profilesHeight))
 	warning, failure := newWarning(""), paragraph("")
 	confirm := mainButton("", model.Confirm)
 	content := container.NewVBox(reach,
@@ -64,23 +72,17 @@ func (s *shell) buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasOb
 		if confirm.Text == "" { // The form is the person's from here on.
 			window.SetTitle(view.Title + " – Belljar")
 			options, reach.Hidden = view.Profiles, len(view.Profiles) == 0
-			for _, option := range options {
-				if profiles.Options = append(profiles.Options, option.Label); option.Name == view.Form.Profile {
-					profiles.Selected = option.Label
-				}
-			}
+			profiles.show(profileLabels(options), slices.IndexFunc(options, func(o tray.ProfileOption) bool { return o.Name == view.Form.Profile }))
 			if systems.Options = view.Systems; len(view.Systems) > 0 {
 				systems.Selected = view.Systems[view.Form.System]
 			}
-			profiles.Refresh()
-			scroll.SetMinSize(fyne.NewSize(0, min(profiles.MinSize().Height, 190)))
 			confirm.SetText(view.Confirm)
 		}
 		warning.say(strings.Join(view.Warnings, "\n"))
 		failure.Importance = widget.DangerImportance
 		say(failure, view.Failure)
 		enable(confirm, view.CanConfirm)
-		fitHeight(window, content)
+		fitHeight(window, content, formWidth)
 	}
 }
 

@@ -12,9 +12,11 @@ import (
 	"belljar/ui/tray"
 )
 
+const taskWidth = 600
+
 func (s *shell) TaskWindow(model *tray.NewTask) tray.Window[tray.TaskView] {
 	return &pane[tray.TaskView]{
-		shell: s, title: "Run a task – Belljar", size: fyne.NewSize(600, 500), closed: model.Closed,
+		shell: s, title: "Run a task – Belljar", size: fyne.NewSize(taskWidth, 500), closed: model.Closed,
 		build: func(window fyne.Window) (fyne.CanvasObject, func(tray.TaskView)) { return buildTask(window, model) },
 	}
 }
@@ -63,6 +65,6 @@ func buildTask(window fyne.Window, model *tray.NewTask) (fyne.CanvasObject, func
 		say(failure, view.Failure)
 		enable(start, view.CanStart)
 		relayOut(content, below)
-		fitHeight(window, content)
+		fitHeight(window, content, taskWidth)
 	}
 }

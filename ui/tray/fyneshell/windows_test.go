@@ -13,7 +13,6 @@ import (
 	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/test"
 	"fyne.io/fyne/v2/theme"
-	"fyne.io/fyne/v2/widget"
 	"github.com/stretchr/testify/require"
 
 	"belljar/ui/tray"
@@ -151,7 +150,7 @@ func TestTheSetupWindowGrowsForAWarning(t *testing.T) {
 	}}
 	w := newShell(t).SetupWindow(nil)
 	window := drawn(t, "setup", w, view)
-	require.Equal(t, view.Profiles[0].Label, all[*widget.RadioGroup](window)[0].Selected)
+	require.Equal(t, view.Profiles[0].Label, pickedLabel(window))
 	before := window.Canvas().Size()
 	view.Warnings = []string{strings.Repeat("It can reach any website. ", 6)}
 	drawn(t, "setup-warning", w, view)
