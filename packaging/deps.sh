@@ -45,6 +45,10 @@ group_nsis() {
 	program osslsigncode
 }
 
+group_pictures() {
+	program imagemagick convert
+}
+
 group_vm() {
 	case $(uname -m) in
 	aarch64 | arm64) program qemu-system-arm qemu-system-aarch64 ;;
