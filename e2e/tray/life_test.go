@@ -71,10 +71,12 @@ func TestFromTheFirstRunToQuit(t *testing.T) {
 	p.key(p.look(1, "first-run-demo"), "Escape")
 	p.open(0)
 
+	machine := s.machinePID()
 	p.choose("Quit")
 	p.answer("quit", lastButton)
 	p.seesTrayExit()
 	s.wantNoDaemon()
+	require.Error(t, syscall.Kill(machine, 0), "the VM outlived Quit")
 }
 
 func TestTheDaemonComesAndGoes(t *testing.T) {
