@@ -13,6 +13,9 @@ import (
 
 var stepNames = []string{"Check this computer", "Install the sandbox's desktop", "Try it out", "Get it ready to open quickly"}
 
+// How long a template takes. The longer is assumed until the processor's help is proved, so that the time left does not grow.
+const emulatedTemplate, isolatedTemplate = 80 * time.Second, 20 * time.Second
+
 // preparation is the first run's work, on show.
 type preparation struct {
 	visit
@@ -24,7 +27,7 @@ type preparation struct {
 
 // check does all that is yet to be done, and ends on the choices, a fix or a failure.
 func (v visit) check(job context.Context) {
-	p := &preparation{visit: v, job: job, forecast: newForecast(time.Now(), 2*time.Second, time.Minute, 20*time.Second, 20*time.Second)}
+	p := &preparation{visit: v, job: job, forecast: newForecast(time.Now(), 2*time.Second, time.Minute, 20*time.Second, emulatedTemplate)}
 	stop := eachSecond(job, p.draw)
 	fix, err := p.work()
 	stop()
@@ -42,10 +45,10 @@ func (v visit) check(job context.Context) {
 func (p *preparation) draw() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	percent, left := p.forecast.at(time.Now())
+	percent, left := p.forecast.says(time.Now())
 	page := Page{
 		Title: "Getting Belljar ready", Text: "This is needed only once. You can use your computer meanwhile.",
-		Percent: percent, Left: timeLeft(left), Buttons: []Button{p.button("Cancel", p.paused)},
+		Percent: percent, Left: left, Buttons: []Button{p.button("Cancel", p.paused)},
 	}
 	for i, name := range stepNames {
 		page.Steps = append(page.Steps, Step{Name: name, Done: i < p.forecast.step, Doing: i == p.forecast.step})
@@ -101,8 +104,8 @@ func (p *preparation) tryOut(c *client.Client) error {
 	if err != nil {
 		return err
 	}
-	if p.emulated = !isolates(doctor); p.emulated {
-		p.note(func(f *forecast) { f.usual[len(f.usual)-1] *= 4 })
+	if p.emulated = !isolates(doctor); !p.emulated {
+		p.note(func(f *forecast) { f.usual[len(f.usual)-1] = isolatedTemplate })
 	}
 	list, err := c.List(p.job)
 	if err != nil {

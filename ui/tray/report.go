@@ -62,8 +62,7 @@ func (r *problemReport) saves(ctx context.Context, label string, selfTest bool) 
 		}
 		f := newForecast(time.Now(), map[bool]time.Duration{true: 2 * time.Minute, false: 3 * time.Second}[selfTest])
 		stop := eachSecond(job, func() {
-			percent, left := f.at(time.Now())
-			working.Percent, working.Left = percent, timeLeft(left)
+			working.Percent, working.Left = f.says(time.Now())
 			r.show(job, working)
 		})
 		saved, err := client.SaveReport(job, reportPath(time.Now()), selfTest)

@@ -41,6 +41,15 @@ func (f *forecast) at(now time.Time) (percent int, left time.Duration) {
 	return f.percent, left
 }
 
+// says is at, with the time in words. It promises none for a step that is well overdue and cannot tell its pace.
+func (f *forecast) says(now time.Time) (percent int, left string) {
+	percent, rest := f.at(now)
+	if f.part == 0 && now.Sub(f.since) > f.usual[f.step]+30*time.Second {
+		return percent, "Still working. This is taking longer than usual."
+	}
+	return percent, timeLeft(rest)
+}
+
 func timeLeft(left time.Duration) string {
 	if left < 50*time.Second {
 		return "Less than a minute left"

@@ -28,3 +28,11 @@ func TestTheBarNeverGoesBackAndASteadyStepIsForetold(t *testing.T) {
 	require.InDelta(t, 40, percent, 1)
 	require.Equal(t, "About 3 minutes left", timeLeft(left))
 }
+
+func TestAnOverdueStepPromisesNoTime(t *testing.T) {
+	f := newForecast(time.Unix(0, 0), time.Minute)
+	_, left := f.says(time.Unix(70, 0))
+	require.Equal(t, "Less than a minute left", left)
+	_, left = f.says(time.Unix(100, 0))
+	require.Contains(t, left, "longer than usual")
+}
