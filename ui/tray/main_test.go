@@ -153,8 +153,12 @@ func TestSettingsFromTheMainWindow(t *testing.T) {
 
 	show(SecretsTopic)
 	h.presses("", "Add a secret…")
-	failures := h.fills(map[string]string{"Key": "value-of-the-key\r\n"}, map[string]string{"Name": " Git Hub "}, map[string]string{"Goes only to": "\ufeffhttps://API.git.test/\r\n"})
-	require.Equal(t, []string{"Give it a name.", "Name at least one site that git-hub may go to."}, failures)
+	failures := h.fills(map[string]string{"Key": "value-of-the-key\r\n"}, map[string]string{"Name": " Git Hub "},
+		map[string]string{"Goes only to": "*"}, map[string]string{"Goes only to": "\ufeffhttps://API.git.test/\r\n"})
+	require.Equal(t, []string{
+		"Give it a name.", "Name at least one site that git-hub may go to.",
+		`The rule "*" is refused: it names no site. Sites look like example.com or *.example.org.`,
+	}, failures)
 	h.reads("The secret “git-hub” is saved.")
 	require.Equal(t, []string{"api.git.test"}, got(h.c.Secrets(ctx))(t).Secrets[0].Hosts)
 

@@ -19,6 +19,7 @@ var rewordings = []struct {
 	{regexp.MustCompile("`belljar (up|serve)`( or `belljar serve`)?"), "“Start Belljar”"},
 	{regexp.MustCompile(`The cause is in logs/belljar\.log in Belljar's home folder\.`), "“Report a problem” saves the details."},
 	{regexp.MustCompile(`it must be one host, after one HTTP method at most`), "write one site on each line"},
+	{regexp.MustCompile(`to cover every site, set the network's "default" instead`), "it names no site"},
 	{regexp.MustCompile(`Rules look like example\.com, .*/repos/\*\.`), "Sites look like example.com or *.example.org."},
 	{regexp.MustCompile("`belljar (secret set|secret ls|secret edit)[^`]*`"), "“Secrets”"},
 	{regexp.MustCompile("`belljar model-key set[^`]*`"), "“Model keys”"},
