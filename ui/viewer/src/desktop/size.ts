@@ -78,8 +78,7 @@ export async function askForSize(
     problem.hidden = true;
     await change(typed()).then(
       () => dialog.close(),
-      // A hint that quotes a command is for a terminal.
-      (error) => Object.assign(problem, { textContent: explain(error).replace(/ `.*/, ""), hidden: false }),
+      (error) => Object.assign(problem, { textContent: explain(error), hidden: false }),
     );
     setBusy(false);
   };
