@@ -3,7 +3,9 @@ import type { Problem } from "./types";
 export class ApiError extends Error {
   constructor(readonly problem: Problem) {
     // A sentence that starts with a command is for programmers. Any other says where its command goes.
-    const hint = problem.hint?.replace(/(^|\.) ?`.*/, "$1").replaceAll(/`(belljar [^`]*)`/g, "“$1” in a terminal");
+    const hint = problem.hint
+      ?.replace(/(^|\.) ?`.*/, "$1")
+      .replaceAll(/`(belljar [^`]*)`/g, "“$1” in a terminal");
     super([problem.detail, hint].filter(Boolean).join(" "));
   }
 }
