@@ -20,9 +20,6 @@ ACTIONLINT := build/tools/actionlint
 NODE_MODULES := ui/viewer/node_modules/.package-lock.json
 TEST_CLIENTS := e2e/clients/node_modules/.package-lock.json
 GUEST_TESTS = $(sort $(patsubst %,./%,$(dir $(shell grep -rl --include='*_test.go' '^//go:build guest' e2e hypervisor))))
-# These mostly wait, or boot on one processor, so two run at a time. The rest drive a browser,
-# and go first: the template that some share is made only with processor time that is left over.
-LIGHT_TESTS := $(patsubst %,./e2e/%/,lifecycle arm64 bootstrap cli hcs hijack images install selftest use vz winhost wsb) ./hypervisor/qemu/
 # The built-in agent has no code for any one OS, and its SDKs take minutes to compile.
 APP := $(filter-out ./app/agentloop/... ./app/cmd/...,$(patsubst %,./%/...,$(wildcard app/*))) ./app/cmd/belljar
 DARWIN := $(APP) ./assets/... ./guest/... ./hypervisor/... ./vzmac/...
@@ -89,10 +86,10 @@ windows: need-cli+mingw build/cli.sum build/viewer.done
 check: need-cli+tray+test build lint cross
 	BELLJAR_TEST_BIN="$$PWD/bin" go test ./...
 
-TEST_GUESTS := BELLJAR_TEST_BIN="$$PWD/bin" go test -tags guest -count=1 -timeout 20m
+# One guest keeps two cores busy, so packages gain nothing from running side by side.
+TEST_GUESTS := BELLJAR_TEST_BIN="$$PWD/bin" go test -tags guest -p 1 -count=1 -timeout 20m
 test: need-cli+tray+vm+test check image $(TEST_CLIENTS)
-	$(TEST_GUESTS) -p 1 $(filter-out $(LIGHT_TESTS),$(GUEST_TESTS))
-	$(TEST_GUESTS) -p 2 $(LIGHT_TESTS)
+	$(TEST_GUESTS) $(GUEST_TESTS)
 
 clean:
 	rm -rf bin build dist ui/viewer/node_modules ui/viewer/bundle/www e2e/clients/node_modules
