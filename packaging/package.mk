@@ -7,7 +7,7 @@ EXPORTED_IMAGE := build/belljar-image-linux-$(THIS_ARCH).tar.zst
 IMAGE_FILE ?= $(EXPORTED_IMAGE)
 PACKAGE = PATH="$$PWD/build/tools:$$PATH" CGO_ENABLED=0 go run ./packaging/cmd/package --image '$(IMAGE_FILE)' \
 	--version '$(BUILD_VERSION)' --commits $(shell git rev-list --count HEAD 2>/dev/null || echo 0)
-# A file that was named is used as it is.
+# A file that was named is not made again.
 OWN_IMAGE := $(filter $(EXPORTED_IMAGE),$(IMAGE_FILE))
 
 # Otherwise the programs would need the macOS that they were built on.

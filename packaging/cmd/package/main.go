@@ -39,6 +39,9 @@ func run() (err error) {
 	if r.Version, err = installer.ParseVersion(*version, *commits); err != nil {
 		return err
 	}
+	if err := r.CheckImage(); err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	made, err := r.Make(ctx, maker)
