@@ -16,11 +16,11 @@ import (
 
 const (
 	convertRounds = 5
-	largeLayers   = 10
+	tenfold       = 10
 	// nearTar is the ratio of a conversion that takes one and a half times as long as tar.
 	nearTar = 0.66
-	// flat allows for the table of names, which is all that grows with an image.
-	flat = 0.75
+	// flat allows for when the garbage happens to be collected.
+	flat = 0.9
 )
 
 // measureImages deletes the lab's sandbox.
@@ -44,11 +44,16 @@ func measureConversion(ctx context.Context, l *lab) ([]Result, error) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	l.say("Making layers", 5)
-	r, err := startRegistry(ctx, dir, largeLayers)
+	r, err := startRegistry(ctx, dir, tenfold, 1)
 	if err != nil {
 		return nil, err
 	}
 	defer r.server.Close()
+	larger, err := startRegistry(ctx, dir, 1, tenfold)
+	if err != nil {
+		return nil, err
+	}
+	defer larger.server.Close()
 
 	l.say("Converting an image", 15)
 	var ours, tars, peaks []float64
@@ -60,14 +65,23 @@ func measureConversion(ctx context.Context, l *lab) ([]Result, error) {
 		}
 		ours, tars, peaks = append(ours, ms), append(tars, tar), append(peaks, peak)
 	}
-	l.say("Converting one of ten times the size", 25)
-	ms, peak, err := l.convert(ctx, r.reference(largeLayers))
-	tar, tarErr := untar(ctx, filepath.Join(dir, "tree"), r.layers)
-	return []Result{
-		faster("convert_image_vs_tar", median(ours), median(tars), nearTar),
-		faster("convert_10x_image_vs_tar", ms, tar, nearTar),
-		compare("convert_10x_image_memory", "MB", peak, median(peaks), median(peaks)/peak, flat),
-	}, cmp.Or(err, tarErr)
+	results := []Result{faster("convert_image_vs_tar", median(ours), median(tars), nearTar)}
+	l.say("Converting two of ten times the size", 25)
+	// The table of a disk's names and inodes is in memory until its end, so more files have no target.
+	for _, large := range []struct {
+		name         string
+		from         *layerRegistry
+		memoryTarget float64
+	}{{"convert_10x_bytes", larger, flat}, {"convert_10x_files", r, 0}} {
+		ms, peak, err := l.convert(ctx, large.from.reference(len(large.from.layers)))
+		tar, tarErr := untar(ctx, filepath.Join(dir, "tree"), large.from.layers)
+		if err := cmp.Or(err, tarErr); err != nil {
+			return nil, err
+		}
+		results = append(results, faster(large.name+"_vs_tar", ms, tar, nearTar),
+			compare(large.name+"_memory", "MB", peak, median(peaks), median(peaks)/peak, large.memoryTarget))
+	}
+	return results, nil
 }
 
 // convert pulls an image and removes it. It returns the time from the end of the

@@ -40,15 +40,16 @@ func (r *layerRegistry) reference(layers int) string {
 	return fmt.Sprintf("%s/bench:%d", r.address, layers)
 }
 
-func startRegistry(ctx context.Context, dir string, layers int) (*layerRegistry, error) {
+// startRegistry makes each file scale times its usual size.
+func startRegistry(ctx context.Context, dir string, layers, scale int) (*layerRegistry, error) {
 	r := new(layerRegistry)
 	data := fmt.Appendf(nil, `{"os":"linux","architecture":%q}`, runtime.GOARCH)
 	manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: registry.InMemory(types.OCIConfigJSON, data).Descriptor}
 	files := map[string]string{}
 	content := map[string][]byte{"v2": nil, manifest.Config.Digest.String(): data}
 	for n := 1; n <= layers; n++ {
-		file := filepath.Join(dir, fmt.Sprint(n, ".tar.gz"))
-		layer, err := writeLayer(file, n)
+		file := filepath.Join(dir, fmt.Sprintf("%d-%d.tar.gz", scale, n))
+		layer, err := writeLayer(file, n, scale)
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
@@ -72,7 +73,7 @@ func startRegistry(ctx context.Context, dir string, layers int) (*layerRegistry,
 }
 
 // writeLayer fills its files with pieces of this program, which pack as an image's programs do.
-func writeLayer(file string, n int) (d v1.Descriptor, err error) {
+func writeLayer(file string, n, scale int) (d v1.Descriptor, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return d, err
@@ -89,7 +90,7 @@ func writeLayer(file string, n int) (d v1.Descriptor, err error) {
 	packer, _ := gzip.NewWriterLevel(f, gzip.BestSpeed)
 	archive, random := tar.NewWriter(packer), rand.New(rand.NewPCG(uint64(n), 0))
 	for i := 0; i < layerFiles && err == nil; i++ {
-		size := largestFile >> random.IntN(18)
+		size := scale * largestFile >> random.IntN(18)
 		if err = archive.WriteHeader(&tar.Header{Name: fmt.Sprintf("%d/%d/%d", n, i/20, i), Mode: 0o644, Size: int64(size)}); err == nil {
 			_, err = archive.Write(program[random.IntN(len(program)-size):][:size])
 		}
