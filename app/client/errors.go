@@ -90,10 +90,14 @@ func (c *Client) connectionError(ctx context.Context, err error) error {
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		err = e.Err
 	}
+	hint := "The daemon may have stopped; `belljar doctor` starts it and checks this computer."
+	if errors.Is(err, io.ErrUnexpectedEOF) { // That is also how a daemon gives up on an answer that it has begun.
+		hint = "The sandbox, the machine that has it, or the daemon may have stopped; `belljar ls` shows which."
+	}
 	return &Error{
 		Code:   CodeUnavailable,
 		Detail: fmt.Sprintf("The connection to Belljar at %s failed: %v.", c.url, err),
-		Hint:   "The daemon may have stopped; `belljar doctor` starts it and checks this computer.",
+		Hint:   hint,
 		cause:  err,
 	}
 }
