@@ -73,7 +73,7 @@ func (a *app) uninstall(ctx context.Context, h home.Home, erase bool) error {
 	if deleted {
 		outcome = "Your data in %s is deleted."
 	}
-	return a.result(map[string]any{"home": h.Dir(), "deleted": deleted}, "Belljar has stopped, and can now be removed. "+outcome, h.Dir())
+	return a.result(client.Uninstalled{Home: h.Dir(), Deleted: deleted}, "Belljar has stopped, and can now be removed. "+outcome, h.Dir())
 }
 
 func (a *app) disconnectAll(ctx context.Context, h home.Home) error {

@@ -48,7 +48,7 @@ func RemoveConnection(ctx context.Context, name string) (*Connection, error) {
 }
 
 func runConnect[T any](ctx context.Context, args ...string) (*T, error) {
-	program, err := findExecutable("")
+	program, err := installedProgram()
 	if err != nil {
 		return nil, err
 	}

@@ -11,9 +11,18 @@ import (
 
 // What Belljar's own tray asks of the installed program and the home, where no daemon can answer.
 
+// installedProgram is the belljar program that [Connect] would start.
+func installedProgram() (string, error) {
+	program, err := findExecutable("")
+	if err != nil {
+		return "", &Error{Code: CodeUnavailable, Detail: "A part of Belljar, its program “belljar”, is missing.", Hint: "Install Belljar again.", cause: err}
+	}
+	return program, nil
+}
+
 // InstalledVersion is the version of the belljar program that [Connect] would start.
 func InstalledVersion(ctx context.Context) (string, error) {
-	program, err := findExecutable("")
+	program, err := installedProgram()
 	if err != nil {
 		return "", err
 	}
@@ -51,7 +60,7 @@ type Report struct {
 // SaveReport runs `belljar report`, which saves the logs with nothing private in
 // them, in a zip file. With selfTest it takes some minutes.
 func SaveReport(ctx context.Context, path string, selfTest bool) (*Report, error) {
-	program, err := findExecutable("")
+	program, err := installedProgram()
 	if err != nil {
 		return nil, err
 	}
@@ -70,4 +79,24 @@ func SaveReport(ctx context.Context, path string, selfTest bool) (*Report, error
 		return nil, errors.Join(ctx.Err(), err)
 	}
 	return report, nil
+}
+
+// Uninstalled is what `belljar uninstall` did with the home.
+type Uninstalled struct {
+	Home    string `json:"home"`
+	Deleted bool   `json:"deleted"`
+}
+
+// Uninstall runs `belljar uninstall`, which stops the daemon and disconnects the AI
+// apps. It fails while the home has a tray.
+func Uninstall(ctx context.Context, deleteData bool) (*Uninstalled, error) {
+	program, err := installedProgram()
+	if err != nil {
+		return nil, err
+	}
+	data := "--keep-data"
+	if deleteData {
+		data = "--delete-data"
+	}
+	return answerOf[Uninstalled](exec.CommandContext(ctx, program, "uninstall", "--json", data))
 }

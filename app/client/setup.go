@@ -35,7 +35,7 @@ type Setup struct {
 // started with --setup=RUNTIME. It is no call of the API, since nothing that
 // holds a token should be able to ask for an administrator's rights.
 func RunSetup(ctx context.Context, runtime string, apply bool) (*Setup, error) {
-	program, err := findExecutable("")
+	program, err := installedProgram()
 	if err != nil {
 		return nil, err
 	}

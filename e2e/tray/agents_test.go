@@ -53,16 +53,20 @@ func TestConnectingAClient(t *testing.T) {
 	o.look(1, "disconnected")
 }
 
-// savesAnOfferedFile picks the first folder of the home.
+// savesAnOfferedFile makes a folder for it, in the first one of the home.
 func (o *owner) savesAnOfferedFile() {
 	o.run("echo paid >report.txt")
 	_, err := o.c.RequestApproval(o.t.Context(), o.id, client.ApprovalRequest{Kind: client.ApprovalFiles, Paths: []string{"report.txt"}})
 	must(o.t, err)
-	const saveX = 45
+	const saveX, firstFolderX, firstFolderY = 45, 300, 115
 	o.click(o.lookFor("request-files", saveX, answersY-lineHeight), saveX, answersY-lineHeight)
-	o.click(o.look(2, "picker-files"), 296, 128)
-	o.click(o.look(2, "picker-files-inside"), -70, -22)
-	o.awaitFile("Photos/report.txt", "paid\n")
+	o.click(o.look(2, "picker-files"), firstFolderX, firstFolderY)
+	o.click(o.look(2, "picker-files-inside"), 60, buttonsY)
+	form := o.look(3, "picker-new-folder")
+	o.typeAt(form, 300, 85, "Paid")
+	o.click(form, lastX, buttonsY)
+	o.click(o.look(2, "picker-files-made"), lastX, buttonsY)
+	o.awaitFile("Photos/Paid/report.txt", "paid\n")
 	o.awaitApprovals(0)
 	o.click(o.look(1, "request-files-saved"), lastX, buttonsY)
 	o.open(0)

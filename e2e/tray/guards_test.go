@@ -213,9 +213,13 @@ func (o *owner) isAskedByTheAgent() {
 
 	o.write("Photos/cat.txt", "cat\n")
 	o.click(o.lookFor("request-folder", onceX, answersY-lineHeight), onceX, answersY-lineHeight)
-	picker := o.look(2, "picker-folder")
-	o.click(picker, 296, 128) // The first folder of the home.
-	o.click(o.look(2, "picker-inside"), -70, -22)
+	o.look(2, "picker-folder")
+	o.xdotool("key", "Escape")
+	o.click(o.lookFor("request-folder-again", onceX, answersY-lineHeight), onceX, answersY-lineHeight)
+	o.look(2, "picker-again")
+	o.xdotool("key", "Return") // The first folder of the home.
+	o.look(2, "picker-inside")
+	o.xdotool("key", "Tab", "Tab", "Tab", "Return")
 	o.awaitApprovals(0)
 	require.Equal(o.t, "cat\n", o.run("cat ~/Shared/Photos/cat.txt"))
 	o.click(o.look(1, "request-folder-given"), lastX, buttonsY)
@@ -286,7 +290,7 @@ func (o *owner) reviews() {
 	o.awaitFile("Taxes/letter.txt", letter)
 
 	o.click(o.look(1, "review-rest"), -220, buttonsY)
-	o.click(o.look(2, "picker"), -70, -22)
+	o.click(o.look(2, "picker"), lastX, buttonsY)
 	o.awaitFile("form.txt", "form\n")
 	o.write("Receipts/shop.txt", "13\n")
 	o.click(o.look(1, "review-saved"), -230, 27)

@@ -177,3 +177,35 @@ func TestWithoutABusTheWindowStandsIn(t *testing.T) {
 	p.seesTrayExit()
 	s.wantNoDaemon()
 }
+
+func TestRemovingBelljarAsksBeforeItDeletes(t *testing.T) {
+	t.Parallel()
+	s := newSession(t)
+	// Only the standard home is ever deleted.
+	s.home = filepath.Join(s.dir, ".local/share/belljar")
+	s.env = append(s.env, "BELLJAR_HOME=")
+	s.write(".local/share/belljar/welcomed", "")
+	s.write(".config/autostart/belljar.desktop", "")
+	p := s.tray()
+	s.awaitNextDaemon(0)
+	window := p.look(1, "before-removal")
+	p.key(window, "ctrl+9")
+	askToDelete := func() image.Rectangle {
+		p.click(p.look(1, "general"), 560, 405)
+		question := p.look(2, "remove")
+		p.click(question, 100, -70)
+		p.pressLast(question)
+		eventually(t, "the second question", func() bool { windows := p.windows(false); return len(windows) == 2 && windows[1] != question })
+		return p.look(2, "remove-data")
+	}
+	p.key(askToDelete(), "Escape")
+	p.open(1)
+	s.daemon()
+
+	p.pressLast(askToDelete())
+	eventually(t, "the data to go", func() bool { _, err := os.Stat(s.home); return err != nil })
+	p.pressLast(p.look(2, "removed"))
+	p.seesTrayExit()
+	require.NoDirExists(t, s.home)
+	require.NoFileExists(t, filepath.Join(s.dir, ".config/autostart/belljar.desktop"))
+}

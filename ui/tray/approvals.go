@@ -244,7 +244,7 @@ func sumUp(outcomes []string) string {
 }
 
 func (a *Approvals) giveFolder(ctx context.Context, c *client.Client, approval client.Approval, answer client.Answer) (outcome string, err error) {
-	path, picked := a.tray.shell.PickFolder("Choose the folder to share with " + oneLine(approval.SandboxName))
+	path, picked := a.tray.pickFolder(ctx, "Choose the folder to share with "+oneLine(approval.SandboxName))
 	if !picked {
 		return "", nil
 	}

@@ -87,6 +87,8 @@ func (t *Tray) do(ctx context.Context, command Command) (failureTitle string, er
 		return "That did not work", t.macOS(ctx, command.Verb)
 	case SetUpHost:
 		t.ResumeSetup(ctx, firstRuntime)
+	case Remove:
+		t.remove(ctx)
 	case Quit:
 		t.Quit(ctx)
 	}

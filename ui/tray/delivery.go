@@ -27,7 +27,7 @@ func (r *Request) describeOffer(files []client.OfferedFile) (wish, warning strin
 func (a *Approvals) saveFiles(ctx context.Context, c *client.Client, approval client.Approval, answer client.Answer) (outcome string, err error) {
 	files := count(len(approval.Files), "file", "files")
 	var picked bool
-	if answer.SaveTo, picked = a.tray.shell.PickFolder("Choose where to save " + files + " from " + oneLine(approval.SandboxName)); !picked {
+	if answer.SaveTo, picked = a.tray.pickFolder(ctx, "Choose where to save "+files+" from "+oneLine(approval.SandboxName)); !picked {
 		return "", nil
 	}
 	err = a.tray.withProgress(ctx, "Saving "+files, func(ctx context.Context, _ func(client.Progress)) error {

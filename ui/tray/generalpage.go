@@ -30,9 +30,11 @@ func loadGeneral(ctx context.Context) func(*sheet) {
 			computer.Buttons = append(computer.Buttons, s.item("", item))
 		}
 		s.add(computer)
-		s.add(Card{
-			Key: "about", Title: "Belljar " + version, Text: "A problem report is a file that is saved on this computer. Nothing is sent.",
-			Buttons: []Control{s.command("", "Report a problem…", Report), s.command("", "Quit Belljar", Quit)},
-		})
+		about := Card{Key: "about", Title: "Belljar " + version, Text: "A problem report is a file that is saved on this computer. Nothing is sent."}
+		about.Buttons = []Control{s.command("", "Report a problem…", Report), s.command("", "Quit Belljar", Quit)}
+		if s.tray.release != nil {
+			about.Buttons = append(about.Buttons, s.command("", "Remove Belljar…", Remove))
+		}
+		s.add(about)
 	}
 }

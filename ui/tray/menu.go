@@ -29,6 +29,7 @@ const (
 	Resume  Verb = "resume"
 	Delete  Verb = "delete"
 	Quit    Verb = "quit"
+	Remove  Verb = "remove" // Belljar itself
 
 	ShowMain      Verb = "main"
 	CreateWith    Verb = "create-with" // a profile and a folder

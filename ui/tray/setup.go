@@ -135,6 +135,15 @@ func describeProfile(p client.Profile) string {
 // Fill takes what the form now says.
 func (s *Setup) Fill(form SetupForm) { s.change(func() { s.form, s.failure = form, "" }) }
 
+// ChooseFolder opens the picker, and calls chosen from another goroutine unless that is cancelled.
+func (s *Setup) ChooseFolder(chosen func(path string)) {
+	go func() {
+		if path, picked := s.tray.pickFolder(s.ctx, "Choose the folder to share"); picked {
+			chosen(path)
+		}
+	}()
+}
+
 // Confirm goes ahead. If that fails, the window stays and says why.
 func (s *Setup) Confirm() {
 	s.change(func() {

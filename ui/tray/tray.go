@@ -24,8 +24,6 @@ type Shell interface {
 	Show(Menu)
 	// Ask shows the dialog, waits until it is closed and reports whether it was confirmed.
 	Ask(Dialog) bool
-	// PickFolder lets the person choose a folder of this computer, and waits for that.
-	PickFolder(title string) (path string, picked bool)
 	// Notify shows a notification, which never holds a guest's words. It must not block.
 	Notify(title, text string)
 	// Open opens the URL in the browser.
@@ -44,6 +42,8 @@ type Tray struct {
 	shell    Shell
 	connect  Connector
 	runSetup SetupRunner
+	// release is nil unless Belljar can be removed from here.
+	release func()
 	// wake cuts the pause before the next attempt to connect short.
 	wake chan struct{}
 	// asking holds the commands whose question is on screen.

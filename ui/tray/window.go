@@ -21,6 +21,7 @@ type Windows interface {
 	MacSetupWindow(*MacSetup) Window[MacSetupView]
 	ConnectWindow(*Connecting) Window[ConnectView]
 	ReviewWindow(*Review) Window[ReviewView]
+	PickerWindow(*Picker) Window[PickerView]
 	ProgressWindow(cancel func()) Window[Progress]
 }
 

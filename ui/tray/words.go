@@ -18,6 +18,9 @@ var rewordings = []struct {
 	{regexp.MustCompile("`belljar (doctor|setup)`"), "“Get started”"},
 	{regexp.MustCompile("`belljar (up|serve)`( or `belljar serve`)?"), "“Start Belljar”"},
 	{regexp.MustCompile(`The cause is in logs/belljar\.log in Belljar's home folder\.`), "“Report a problem” saves the details."},
+	{regexp.MustCompile(`\bconfig\.toml(, line \d+)?: `), "There is a mistake in Belljar's settings file (config.toml$1). "},
+	{regexp.MustCompile(`This is not TOML: `), "It cannot be read: "},
+	{regexp.MustCompile(`Correct the file, which is in Belljar's home folder\.`), "Correct it in a text editor, or rename it to start with the usual settings. It is in Belljar's home folder."},
 	{regexp.MustCompile(`it must be one host, after one HTTP method at most`), "write one site on each line"},
 	{regexp.MustCompile(`to cover every site, set the network's "default" instead`), "it names no site"},
 	{regexp.MustCompile(`Rules look like example\.com, .*/repos/\*\.`), "Sites look like example.com or *.example.org."},
@@ -44,7 +47,7 @@ func plainly(sentences ...string) string {
 	for _, r := range rewordings {
 		text = r.pattern.ReplaceAllString(text, r.words)
 	}
-	return clip(text)
+	return clip(strings.ReplaceAll(text, "Belljar's home folder", "the folder "+quote(homeFolder())))
 }
 
 // sentence gives a few words a capital.

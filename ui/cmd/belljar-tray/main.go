@@ -55,7 +55,12 @@ func run() error {
 		return err
 	}
 	defer release()
-	return fyneshell.Run(app.New(), fyneshell.Options{Connect: connect, Prepare: prepare, Events: events{}})
+	return fyneshell.Run(app.New(), fyneshell.Options{Connect: connect, Events: events{}, Prepare: func(ctx context.Context, t *tray.Tray) {
+		if runtime.GOOS != "windows" {
+			t.OfferRemoval(release)
+		}
+		prepare(ctx, t)
+	}})
 }
 
 func raiseFirst() {

@@ -65,7 +65,7 @@ type cardView struct {
 	box                       *fyne.Container
 	shown                     tray.Card
 	title, status, text, step *widget.Label
-	bar                       *widget.ProgressBar
+	bar                       meter
 	work                      *fyne.Container
 	warning                   warning
 	tick                      *tickBox
@@ -75,11 +75,11 @@ type cardView struct {
 
 func newCardParts(press func(tray.Control), row fyne.Layout) *cardView {
 	c := &cardView{
-		title: heading(""), status: paragraph(""), text: paragraph(""), step: smallPrint(""), bar: widget.NewProgressBar(),
+		title: heading(""), status: paragraph(""), text: paragraph(""), step: smallPrint(""), bar: newMeter(),
 		warning: newWarning(""), buttons: controls{container.New(row), press}, screen: newThumbnail(),
 	}
 	c.status.Importance = widget.HighImportance
-	c.work = tight(c.step, container.NewPadded(container.NewPadded(c.bar)))
+	c.work = tight(c.step, container.NewPadded(container.NewPadded(c.bar.box)))
 	c.tick = newTickBox("", func(bool) { press(c.shown.Switch) })
 	return c
 }
@@ -118,7 +118,7 @@ func (c *cardView) show(card tray.Card) bool {
 	c.warning.say(card.Warning)
 	if c.work.Hidden = card.Progress == nil; !c.work.Hidden {
 		c.step.SetText(card.Progress.Step)
-		c.bar.SetValue(float64(card.Progress.Percent) / 100)
+		c.bar.show(card.Progress.Percent)
 	}
 	c.tick.Text, c.tick.Checked, c.tick.Hidden = card.Switch.Label, card.On, card.Switch.Key == ""
 	enable(c.tick, card.Switch.Enabled)

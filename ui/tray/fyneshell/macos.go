@@ -72,14 +72,14 @@ func macForm(model *tray.MacSetup) (*fyne.Container, func(tray.MacSetupView)) {
 }
 
 func macWork() (*fyne.Container, func(client.Progress)) {
-	step, bar := paragraph(""), widget.NewProgressBar()
+	step, bar := paragraph(""), newMeter()
 	steps := tight()
 	// A window of a virtual machine takes no paste, so the password is there to be read.
 	account := &widget.Label{TextStyle: fyne.TextStyle{Monospace: true}}
 	guide := container.NewVBox(steps, container.NewPadded(tinted(greyTint, account)))
-	return container.NewVBox(guide, step, container.NewPadded(bar)), func(p client.Progress) {
+	return container.NewVBox(guide, step, container.NewPadded(bar.box)), func(p client.Progress) {
 		step.SetText(p.Step)
-		bar.SetValue(float64(p.Percent) / 100)
+		bar.show(p.Percent)
 		if guide.Hidden = p.Guide == nil; guide.Hidden {
 			return
 		}

@@ -1,17 +1,12 @@
 package fyneshell
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
-	"fyne.io/fyne/v2/dialog"
 	"fyne.io/fyne/v2/layout"
-	"fyne.io/fyne/v2/storage"
 	"fyne.io/fyne/v2/widget"
 
 	"belljar/ui/tray"
@@ -33,12 +28,12 @@ func (s *shell) SetupWindow(model *tray.Setup) tray.Window[tray.SetupView] {
 	return &pane[tray.SetupView]{
 		shell: s, title: "Belljar", size: fyne.NewSize(formWidth, 300), closed: model.Closed,
 		build: func(window fyne.Window) (fyne.CanvasObject, func(tray.SetupView)) {
-			return s.buildSetup(window, model)
+			return buildSetup(window, model)
 		},
 	}
 }
 
-func (s *shell) buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasObject, func(tray.SetupView)) {
+func buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasObject, func(tray.SetupView)) {
 	var options []tray.ProfileOption
 	systems, profiles := newDropDown(), newRadioGroup()
 	folder, readOnly := newTextBox("No folder", 1), newTickBox("Read only: the sandbox cannot change its copy", nil)
@@ -52,11 +47,7 @@ func (s *shell) buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasOb
 	profiles.changed, folder.OnChanged, readOnly.OnChanged = fill, func(string) { fill() }, func(bool) { fill() }
 	systems.OnChanged, folder.OnSubmitted = folder.OnChanged, func(string) { model.Confirm() }
 	choose := newButton("Choose…", func() {
-		showPicker(s.app, "Choose the folder to share", func(path string) {
-			if path != "" {
-				folder.SetText(path)
-			}
-		})
+		model.ChooseFolder(func(path string) { fyne.Do(func() { folder.SetText(path) }) })
 	})
 	kind := container.NewCenter(&widget.Label{Text: "Which system?", TextStyle: fyne.TextStyle{Bold: true}})
 	reach := container.NewVBox(container.NewBorder(nil, nil, kind, nil, container.NewPadded(systems)), heading("What may it reach?"), scrolling(profiles.box, profilesHeight))
@@ -84,58 +75,4 @@ func (s *shell) buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasOb
 		enable(confirm, view.CanConfirm)
 		fitHeight(window, content, formWidth)
 	}
-}
-
-func (s *shell) ProgressWindow(cancel func()) tray.Window[tray.Progress] {
-	build := func(window fyne.Window) (fyne.CanvasObject, func(tray.Progress)) {
-		title, step := heading(""), &widget.Label{Truncation: fyne.TextTruncateEllipsis}
-		known, unknown := widget.NewProgressBar(), widget.NewProgressBarInfinite()
-		content := container.NewVBox(tight(title, step), container.NewPadded(container.NewStack(known, unknown)),
-			layout.NewSpacer(), buttonRow(layout.NewSpacer(), newButton("Cancel", window.Close)))
-		return content, func(progress tray.Progress) {
-			title.SetText(progress.Title)
-			step.SetText(progress.Step)
-			if known.Hidden = progress.Percent < 0; !known.Hidden {
-				unknown.Hide()
-			}
-			known.SetValue(float64(progress.Percent) / 100)
-		}
-	}
-	return &pane[tray.Progress]{shell: s, title: "Belljar", size: fyne.NewSize(dialogWidth, 180), build: build, closed: cancel}
-}
-
-func (s *shell) PickFolder(title string) (path string, picked bool) {
-	answer := make(chan string, 1)
-	fyne.Do(func() { showPicker(s.app, title, func(path string) { answer <- path }) })
-	path = <-answer
-	return path, path != ""
-}
-
-// showPicker answers once, with "" if no folder was chosen. Fyne's picker lives
-// inside a window, and ours are too small for it, so it gets one of its own.
-func showPicker(app fyne.App, title string, answer func(path string)) {
-	size := fyne.NewSize(760, 520)
-	window := app.NewWindow(title + " – Belljar")
-	onEscape(window, window.Close)
-	var once sync.Once
-	window.SetOnClosed(func() { once.Do(func() { answer("") }) })
-	picker := dialog.NewFolderOpen(func(folder fyne.ListableURI, _ error) {
-		if folder != nil {
-			once.Do(func() { answer(filepath.FromSlash(folder.Path())) })
-		}
-		window.Close()
-	}, window)
-	picker.SetTitleText(title)
-	picker.SetConfirmText("Choose this folder")
-	if home, err := os.UserHomeDir(); err == nil {
-		if start, err := storage.ListerForURI(storage.NewFileURI(home)); err == nil {
-			picker.SetLocation(start)
-		}
-	}
-	window.Resize(size)
-	window.SetFixedSize(true)
-	window.CenterOnScreen()
-	window.Show()
-	picker.Show()
-	picker.Resize(size)
 }

@@ -1,0 +1,99 @@
+package tray
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/adrg/xdg"
+	"github.com/stretchr/testify/require"
+)
+
+// pickerShell hands over a picker's model, and each view that is not one of waiting.
+type pickerShell struct {
+	screen
+	Window[PickerView]
+	models chan *Picker
+	views  chan PickerView
+}
+
+func (s *pickerShell) PickerWindow(p *Picker) Window[PickerView] {
+	s.models <- p
+	return s
+}
+
+func (s *pickerShell) Draw(view PickerView) {
+	if view.Notice.Text != "Opening…" {
+		s.views <- view
+	}
+}
+
+func (*pickerShell) Close() {}
+
+func receive[T any](t *testing.T, from <-chan T) (got T) {
+	t.Helper()
+	select {
+	case got = <-from:
+	case <-time.After(10 * time.Second):
+		t.Fatal("nothing came")
+	}
+	return got
+}
+
+func TestAFolderIsPicked(t *testing.T) {
+	dir := t.TempDir()
+	odd := filepath.Join(dir, "b\u202egpj")
+	for _, path := range []string{odd, filepath.Join(dir, "Céline"), filepath.Join(dir, "a"), filepath.Join(dir, ".ssh")} {
+		require.NoError(t, os.Mkdir(path, 0o700))
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "file"), nil, 0o600))
+	shell, picked := &pickerShell{models: make(chan *Picker, 1), views: make(chan PickerView, 9)}, make(chan string)
+	go func() {
+		path, _ := New(shell, nil).pickFolder(t.Context(), "Choose")
+		picked <- path
+	}()
+	p := receive(t, shell.models)
+	receive(t, shell.views)
+
+	p.Go(dir)
+	require.Equal(t, []Place{{"a", filepath.Join(dir, "a")}, {"b<U+202E>gpj", odd}, {"Céline", filepath.Join(dir, "Céline")}}, receive(t, shell.views).Inside)
+	for _, wrong := range []string{"file", "missing"} {
+		p.Choose(wrong)
+		view := receive(t, shell.views)
+		require.True(t, view.Notice.Failed)
+		require.Contains(t, view.Notice.Text, "“"+wrong+"” cannot be opened")
+		require.Equal(t, dir, view.Folder.Path)
+	}
+	p.Open(filepath.Join(dir, "a"))
+	receive(t, shell.views)
+	p.Up()
+	require.Equal(t, dir, receive(t, shell.views).Folder.Path)
+	p.Open(odd)
+	p.Choose(receive(t, shell.views).Folder.Label)
+	require.Equal(t, odd, receive(t, picked))
+}
+
+func TestAnAddressIsTakenAsItIsPasted(t *testing.T) {
+	at, want := Place{Label: "home", Path: xdg.Home}, filepath.Join(xdg.Home, "Zoë's files")
+	for _, address := range []string{
+		want, " \"" + want + "\"\r\n", "\ufeff" + want + string(filepath.Separator), "~/Zoë's files", "Zoë's files",
+		"file://" + filepath.ToSlash(xdg.Home) + "/Zo%C3%AB's%20files",
+	} {
+		require.Equal(t, want, addressed(address)(at), "%q", address)
+	}
+}
+
+func TestANewFolderStaysInsideThisOne(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"", "..", "../out", "a/b"} {
+		_, err := makeFolder(dir, name)
+		require.ErrorContains(t, err, "without slashes", name)
+	}
+	for range 2 {
+		made, err := makeFolder(dir, "Taxes")
+		require.NoError(t, err)
+		require.Equal(t, filepath.Join(dir, "Taxes"), made)
+		require.DirExists(t, made)
+	}
+}
