@@ -67,10 +67,10 @@ lint: need-cli+tray $(LINT) $(ACTIONLINT) $(NODE_MODULES) $(TEST_CLIENTS)
 # The linter runs vet too. Fyne's tag "ci" leaves out its OpenGL driver, and so cgo.
 # No file for Windows differs by processor, so it is linted for one.
 cross: $(LINT)
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -tags ci $(WINDOWS) ./ui/... ./app/cmd/belljar-task
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -tags ci $(WINDOWS) ./ui/...
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(LINT) run --build-tags ci $(WINDOWS) ./ui/...
 	CGO_ENABLED=0 GOOS=windows GOARCH=arm64 go build $(WINDOWS)
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build $(DARWIN) ./app/cmd/belljar-task
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build $(DARWIN)
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(LINT) run $(DARWIN)
 	CGO_ENABLED=0 GOOS=darwin GOARCH=amd64 go build $(DARWIN)
 
