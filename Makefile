@@ -25,6 +25,9 @@ APP := $(filter-out ./app/agentloop/... ./app/cmd/...,$(patsubst %,./%/...,$(wil
 DARWIN := $(APP) ./assets/... ./guest/... ./hypervisor/... ./vzmac/...
 WINDOWS := $(APP) ./assets/... ./guest/... ./hypervisor/... ./winsandbox/...
 ON_MAC := $(filter Darwin,$(shell uname -s))
+# The rest is linted and tested without cgo, as it is built, or its libraries would be compiled twice.
+WITH_CGO := ./ui/... $(if $(ON_MAC),./vzmac/...)
+WITHOUT_CGO := $(filter-out $(WITH_CGO) ./bin/... ./build/... ./dist/... ./docs/...,$(patsubst %/.,./%/...,$(wildcard */.)))
 MAC_AGENT := bin/belljar-guest-darwin-arm64
 HELPER := $(if $(ON_MAC),bin/belljar-vz $(MAC_AGENT))
 TRAY_IF_DISPLAY := $(if $(if $(ON_MAC),$(if $(SSH_CONNECTION),,yes),$(DISPLAY)$(WAYLAND_DISPLAY)),tray)
@@ -58,7 +61,8 @@ uninstall:
 	@packaging/install.sh uninstall $(AGENT)
 
 lint: need-cli+tray $(LINT) $(ACTIONLINT) $(NODE_MODULES) $(TEST_CLIENTS)
-	$(LINT) run ./...
+	CGO_ENABLED=0 $(LINT) run $(WITHOUT_CGO)
+	$(LINT) run $(WITH_CGO)
 	$(ACTIONLINT) .github/workflows/*.yml
 	cd ui/viewer && npm run --silent lint && npm run --silent typecheck
 	cd e2e/clients && npm run --silent lint && npm run --silent typecheck
@@ -84,10 +88,11 @@ windows: need-cli+mingw build/cli.sum build/viewer.done
 	CGO_ENABLED=1 CC=x86_64-w64-mingw32-gcc $(FOR_WINDOWS) -ldflags '$(STRIP) -H=windowsgui' -o bin/windows/ ./ui/cmd/belljar-tray
 
 check: need-cli+tray+test build lint cross
-	BELLJAR_TEST_BIN="$$PWD/bin" go test ./...
+	CGO_ENABLED=0 BELLJAR_TEST_BIN="$$PWD/bin" go test $(WITHOUT_CGO)
+	go test $(WITH_CGO)
 
 # One guest keeps two cores busy, so packages gain nothing from running side by side.
-TEST_GUESTS := BELLJAR_TEST_BIN="$$PWD/bin" go test -tags guest -p 1 -count=1 -timeout 20m
+TEST_GUESTS := CGO_ENABLED=0 BELLJAR_TEST_BIN="$$PWD/bin" go test -tags guest -p 1 -count=1 -timeout 20m
 test: need-cli+tray+vm+test check image $(TEST_CLIENTS)
 	$(TEST_GUESTS) $(GUEST_TESTS)
 
