@@ -46,7 +46,7 @@ group_nsis() {
 }
 
 group_pictures() {
-	program imagemagick convert
+	want imagemagick convert -version
 }
 
 group_vm() {

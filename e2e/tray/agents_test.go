@@ -63,7 +63,7 @@ func (o *owner) savesAnOfferedFile() {
 	o.click(o.look(2, "picker-files"), firstFolderX, firstFolderY)
 	o.click(o.look(2, "picker-files-inside"), 60, buttonsY)
 	form := o.look(3, "picker-new-folder")
-	o.typeAt(form, 300, 85, "Paid")
+	o.typeAt(form, 300, 96, "Paid")
 	o.click(form, lastX, buttonsY)
 	o.click(o.look(2, "picker-files-made"), lastX, buttonsY)
 	o.awaitFile("Photos/Paid/report.txt", "paid\n")

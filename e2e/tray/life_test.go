@@ -191,7 +191,7 @@ func TestRemovingBelljarAsksBeforeItDeletes(t *testing.T) {
 	window := p.look(1, "before-removal")
 	p.key(window, "ctrl+9")
 	askToDelete := func() image.Rectangle {
-		p.click(p.look(1, "general"), 560, 405)
+		p.click(p.look(1, "general"), 546, 385)
 		question := p.look(2, "remove")
 		p.click(question, 100, -70)
 		p.pressLast(question)

@@ -28,8 +28,8 @@ func buildPicker(window fyne.Window, model *tray.Picker) (fyne.CanvasObject, fun
 	top := container.NewVBox(title, container.NewPadded(container.NewBorder(nil, nil, iconButton("Up", theme.MoveUpIcon(), model.Up), nil, address)))
 	bottom := container.NewVBox(notice, buttonRow(newButton("New folder…", model.NewFolder), layout.NewSpacer(),
 		newButton("Cancel", window.Close), mainButton("Choose this folder", func() { model.Choose(address.Text) })))
-	middle := container.NewBorder(nil, nil, container.NewPadded(container.NewVScroll(places)), nil, container.NewPadded(listing))
-	content := container.New(layout.NewBorderLayout(top, bottom, nil, nil), top, middle, bottom) // Tab goes in this order.
+	left := container.NewPadded(container.NewVScroll(places))
+	content := container.New(layout.NewBorderLayout(top, bottom, left, nil), top, left, container.NewPadded(listing), bottom) // Tab goes in this order.
 
 	return content, func(view tray.PickerView) {
 		if shown.Title == "" {
