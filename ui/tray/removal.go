@@ -17,10 +17,14 @@ func (t *Tray) OfferRemoval(release func()) { t.release = release }
 func (t *Tray) remove(ctx context.Context) {
 	const keep, erase = 0, 1
 	data := &Selection{Options: []string{keep: "Keep my data, for another time", erase: "Delete my data"}}
+	var lost string
+	if f, _ := t.fates(ctx); len(f.deleted) > 0 { // Without a daemon there are none.
+		lost = "Either way you will lose " + list(f.deleted) + ", with all files and open work."
+	}
 	question := Dialog{
 		Title: "Remove Belljar?", Confirm: "Go on", Selection: data,
-		Text: paragraphs("It stops, disconnects your AI apps and no longer starts at login. Sandboxes that quitting would erase are erased.",
-			"Your data is your saved sandboxes, checkpoints, timelines, settings, secrets and keys, and the files that wait for your review."),
+		Text: paragraphs("It stops, disconnects your AI apps and no longer starts at login.",
+			"Your data is your saved sandboxes, checkpoints, timelines, settings, secrets and keys, and the files that wait for your review.", lost),
 	}
 	last := Dialog{Title: "Delete your data?", Text: "This cannot be undone. The folders that you shared stay as they are.", Confirm: "Delete it"}
 	if !t.confirm(Command{Verb: Remove}, question) || data.Picked == erase && !t.confirm(Command{Verb: Remove}, last) {

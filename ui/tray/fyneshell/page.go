@@ -2,7 +2,6 @@ package fyneshell
 
 import (
 	"fmt"
-	"image/color"
 	"slices"
 
 	"fyne.io/fyne/v2"
@@ -123,34 +122,18 @@ func pageParts(page tray.Page, work fyne.CanvasObject, button func(tray.Button) 
 
 // pageWork has no animation, which would take a core from the work where OpenGL is done in software.
 func pageWork() (fyne.CanvasObject, func(tray.Page)) {
-	steps, left := tight(), paragraph("")
-	var filled gauge
-	fill := &canvas.Rectangle{CornerRadius: gaugeHeight / 2}
-	bar := container.New(&filled, &canvas.Rectangle{FillColor: color.NRGBA{0x80, 0x88, 0x90, 0x50}, CornerRadius: gaugeHeight / 2}, fill)
+	steps, bar, left := tight(), newGauge(), paragraph("")
 	inset := theme.InnerPadding()
-	work := container.NewVBox(steps, container.New(layout.NewCustomPaddedLayout(inset, 0, inset, inset), bar), left)
+	work := container.NewVBox(steps, container.New(layout.NewCustomPaddedLayout(inset, 0, inset, inset), bar.box), left)
 	return work, func(page tray.Page) {
 		work.Hidden = page.Left == ""
 		steps.RemoveAll()
 		for _, step := range page.Steps {
 			steps.Add(stepRow(step))
 		}
-		filled, fill.FillColor = gauge(page.Percent), theme.Color(theme.ColorNamePrimary)
-		bar.Refresh()
+		bar.show(page.Percent)
 		left.SetText(page.Left)
 	}
-}
-
-// gauge lays out a track, and a fill of so many percent. Fyne's own bar looks full while it is empty.
-type gauge int
-
-const gaugeHeight = 12
-
-func (*gauge) MinSize([]fyne.CanvasObject) fyne.Size { return fyne.NewSquareSize(gaugeHeight) }
-
-func (g *gauge) Layout(objects []fyne.CanvasObject, size fyne.Size) {
-	objects[0].Resize(size)
-	objects[1].Resize(fyne.NewSize(max(gaugeHeight, size.Width*float32(*g)/100), size.Height))
 }
 
 func stepRow(step tray.Step) fyne.CanvasObject {

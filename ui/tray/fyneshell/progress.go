@@ -2,32 +2,62 @@ package fyneshell
 
 import (
 	"fmt"
+	"image/color"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
 	"belljar/ui/tray"
 )
 
-// meter is a progress bar with its figure beside it. On the bar, no one colour
-// could be read against both the full and the empty part.
+// gauge is a track, and a fill of so many percent. Fyne's own bar looks full while it is empty.
+type gauge struct {
+	box     *fyne.Container
+	fill    *canvas.Rectangle
+	percent int
+}
+
+const gaugeHeight = 12
+
+func newGauge() *gauge {
+	g := &gauge{fill: &canvas.Rectangle{CornerRadius: gaugeHeight / 2}}
+	g.box = container.New(g, &canvas.Rectangle{FillColor: color.NRGBA{0x80, 0x88, 0x90, 0x50}, CornerRadius: gaugeHeight / 2}, g.fill)
+	return g
+}
+
+func (g *gauge) show(percent int) {
+	g.percent, g.fill.FillColor = percent, theme.Color(theme.ColorNamePrimary)
+	g.box.Refresh()
+}
+
+func (*gauge) MinSize([]fyne.CanvasObject) fyne.Size { return fyne.NewSquareSize(gaugeHeight) }
+
+func (g *gauge) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	for i, width := range []float32{size.Width, max(gaugeHeight, size.Width*float32(g.percent)/100)} {
+		objects[i].Move(fyne.NewPos(0, (size.Height-gaugeHeight)/2))
+		objects[i].Resize(fyne.NewSize(width, gaugeHeight))
+	}
+}
+
+// meter is a gauge with its figure beside it.
 type meter struct {
 	box    *fyne.Container
-	bar    *widget.ProgressBar
+	bar    *gauge
 	figure *widget.Label
 }
 
 func newMeter() meter {
-	m := meter{bar: widget.NewProgressBar(), figure: &widget.Label{Text: "100%", Alignment: fyne.TextAlignTrailing}}
-	m.bar.TextFormatter = func() string { return "" }
-	m.box = container.NewBorder(nil, nil, nil, container.NewGridWrap(m.figure.MinSize(), m.figure), m.bar)
+	m := meter{bar: newGauge(), figure: &widget.Label{Text: "100%", Alignment: fyne.TextAlignTrailing}}
+	m.box = container.NewBorder(nil, nil, nil, container.NewGridWrap(m.figure.MinSize(), m.figure), m.bar.box)
 	return m
 }
 
 func (m meter) show(percent int) {
-	m.bar.SetValue(float64(percent) / 100)
+	m.bar.show(percent)
 	m.figure.SetText(fmt.Sprint(max(percent, 0), "%"))
 }
 
