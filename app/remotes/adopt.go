@@ -29,7 +29,8 @@ func (s *Seat) adoptSandbox(v *client.Sandbox) bool {
 }
 
 func (s *Seat) adoptApproval(v *client.Approval) bool {
-	return s.qualify(&v.ID, &v.Sandbox, &v.SandboxName)
+	// One for an image has no sandbox, and is named after its token.
+	return s.qualify(&v.ID, &v.SandboxName) && (v.Kind == client.ApprovalImage && v.Sandbox == "" || s.qualify(&v.Sandbox))
 }
 
 func (s *Seat) adoptCheckpoint(v *client.Checkpoint) bool {
