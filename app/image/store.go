@@ -202,7 +202,7 @@ func CheckName(name string) error {
 		return nil
 	}
 	return fault.New(fault.Invalid, "There is no image called %q.", name).
-		WithHint("Use one of: %s; or a registry's image with its tag, such as python:3.12-slim.", strings.Join(Names(), ", "))
+		WithHint("Use one of: %s; a name in `belljar image ls`; or a registry's image with its tag, such as python:3.12-slim.", strings.Join(Names(), ", "))
 }
 
 func loadRecipe(name string) (*recipes.Recipe, error) {

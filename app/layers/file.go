@@ -107,7 +107,13 @@ func decode(isJSON bool, data []byte) (f file, err error) {
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&f)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s cannot be a %s", cmp.Or(wrong.Field, "it"), wrong.Value)
+		err = fmt.Errorf("%s has %s where it needs %s", cmp.Or(wrong.Field, "it"), shapes[strings.Fields(wrong.Value)[0]], shapes[wrong.Type.Kind().String()])
 	}
 	return f, err
+}
+
+// shapes are JSON's and Go's kinds of value, as a recipe's author would call them.
+var shapes = map[string]string{
+	"string": "text in quotes", "bool": "true or false", "number": "a number", "int": "a whole number",
+	"array": "a list", "slice": "a list", "object": "a table", "map": "a table", "struct": "a table",
 }

@@ -217,7 +217,9 @@ func TestRecipeFiles(t *testing.T) {
 		assert.Equal(t, want, got)
 	}
 	for text, want := range map[string]string{
-		"": "no layers", "\n\nimage = ": "line 3", "[[layers]]\nnpm = ['a']": `unknown field "npm"`, "[[layers]]\napt = 'a'": "apt cannot be a string", "version = 2\nz = 1": "newer",
+		"": "no layers", "\n\nimage = ": "line 3", "[[layers]]\nnpm = ['a']": `unknown field "npm"`, "version = 2\nz = 1": "newer",
+		"[[layers]]\napt = 'a'": "layers.apt has text in quotes where it needs a list", "[layers]\nrun = 'a'": "layers has a table where it needs a list",
+		"[[layers]]\nenv = {PORT = 80}": "layers.env has a number where it needs text in quotes", "version = 1.5": "version has a number where it needs a whole number",
 	} {
 		_, err := read("bad.toml", text)
 		assert.ErrorContains(t, err, want)

@@ -74,7 +74,7 @@ func Import(ctx context.Context, store *image.Store, config *settings.Config, na
 		if name != "" && !slices.Contains([]string{".zst", ".tar", ".gz", ".tgz"}, strings.ToLower(filepath.Ext(path))) {
 			return store.Import(ctx, name, path, progress)
 		}
-		why := "it is not an image of `belljar image export` or of `docker save`"
+		why := "it is not a whole image of `belljar image export` or of `docker save`"
 		if errors.Is(err, fs.ErrNotExist) {
 			why = "there is no such file"
 		}

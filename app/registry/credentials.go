@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,25 +39,24 @@ func FromEnvironment(ref name.Reference) *client.Credentials {
 // credentials goes on without any if Docker's cannot be read, as a public image needs none.
 func (r *Repository) credentials(ctx context.Context, given *client.Credentials) authn.Authenticator {
 	if given = cmp.Or(given, FromEnvironment(r.ref)); given != nil {
+		r.signInHint = "Check the image's name, and the user name and password that you gave."
 		return &authn.Basic{Username: given.Username, Password: given.Password}
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.stall())
 	defer cancel()
 	auth, err := fromDocker(ctx, r.ref.Context())
 	if err != nil { // It is dropped, as it may quote a password.
-		r.dockerFailed = true
+		r.signInHint = "Docker's credentials could not be read. Mend its config.json or its credential helper, or give a user name and a password."
 		return authn.Anonymous
 	}
+	r.signInHint = fmt.Sprintf("Check the name, and sign in with `docker login`, with --username, or with %s=%s, %s and %s.",
+		hostVariable, r.ref.Context().RegistryStr(), usernameVariable, passwordVariable)
 	return auth
 }
 
 // forbidden is the error for a registry that does not let the owner read or write.
 func (r *Repository) forbidden(verb string) error {
-	hint := "Check the name, and give a user name and a password or sign in with `docker login`."
-	if r.dockerFailed {
-		hint = "Docker's credentials could not be read. Mend its config.json or its credential helper, or give a user name and a password."
-	}
-	return fault.New(fault.Forbidden, "The registry does not let you %s %s.", verb, r.ref.Context()).WithHint("%s", hint)
+	return fault.New(fault.Forbidden, "The registry does not let you %s %s.", verb, r.ref.Context()).WithHint("%s", r.signInHint)
 }
 
 // fromDocker runs a helper itself. The keychain would pass its messages on to the

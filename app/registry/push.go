@@ -52,7 +52,7 @@ func Push(ctx context.Context, ref name.Reference, o Options, config, layer Uplo
 	}
 	if err != nil {
 		failure := *fault.From(r.failure(ctx, err))
-		if failure.Code == fault.Unavailable {
+		if failure.Code == fault.Unavailable && strings.Contains(failure.Detail, "download from") {
 			failure.Detail, failure.Hint = strings.Replace(failure.Detail, "download from", "upload to", 1), "Check the connection and try again."
 		}
 		return v1.Hash{}, &failure

@@ -61,8 +61,8 @@ type Repository struct {
 	config *settings.Config
 	way    *gate.Downloads
 	client *http.Client
-	// dockerFailed says that the credentials of Docker could not be read.
-	dockerFailed bool
+	// signInHint is what to do if the registry refuses the credentials that were chosen.
+	signInHint string
 }
 
 // Open signs in to the repository of ref.
@@ -111,6 +111,9 @@ func (r *Repository) refusal(status int) error {
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return r.forbidden("read")
+	case http.StatusTooManyRequests:
+		return fault.New(fault.Unavailable, "The registry %s has had too many requests from you.", r.ref.Context().RegistryStr()).
+			WithHint("Try again later, or sign in: most registries then allow more.")
 	case http.StatusNotFound:
 		return fault.New(fault.NotFound, "The registry has no image %s.", r.ref).WithHint("Check its name and tag.")
 	}

@@ -87,13 +87,14 @@ func TestCredentialsComeFromTheRequestTheEnvironmentOrDocker(t *testing.T) {
 	err := read(t, reference, g, &client.Credentials{Username: "me", Password: "hunter3"})
 	require.True(t, fault.Is(err, fault.Forbidden), err)
 	require.NotContains(t, err.Error(), "hunter")
+	require.Equal(t, "Check the image's name, and the user name and password that you gave.", fault.From(err).Hint)
 
 	t.Setenv("BELLJAR_REGISTRY_USERNAME", "me")
 	t.Setenv("BELLJAR_REGISTRY_PASSWORD", "hunter2")
 	t.Setenv("BELLJAR_REGISTRY", "http://"+r.Host+"/")
 	require.NoError(t, read(t, reference, g, nil))
 	t.Setenv("BELLJAR_REGISTRY", "other.test")
-	require.Error(t, read(t, reference, g, nil), "they are for another registry")
+	require.Contains(t, fault.From(read(t, reference, g, nil)).Hint, "BELLJAR_REGISTRY="+r.Host, "they are for another registry")
 
 	config := fmt.Appendf(nil, `{"auths":{%q:{"auth":%q}}}`, r.Host, base64.StdEncoding.EncodeToString([]byte("me:hunter2")))
 	require.NoError(t, os.WriteFile(filepath.Join(os.Getenv("DOCKER_CONFIG"), "config.json"), config, 0o600))
@@ -118,6 +119,18 @@ func TestCredentialsComeFromTheRequestTheEnvironmentOrDocker(t *testing.T) {
 	require.Contains(t, fault.From(read(t, reference, g, nil)).Hint, "credential helper")
 	r.Meddle(nil)
 	require.NoError(t, read(t, reference, g, nil), "a public image needs no helper")
+}
+
+func TestARateLimitIsNamed(t *testing.T) {
+	r, reference := withImage(t)
+	r.Meddle(func(w http.ResponseWriter, req *http.Request, _ []byte) bool {
+		if req.URL.Path != "/v2/" {
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+		return true
+	})
+	err := fault.From(read(t, reference, registrytest.NewNetwork(r.Host).Gate(), nil))
+	require.Equal(t, "The registry "+r.Host+" has had too many requests from you.", err.Detail)
 }
 
 func TestRedirectsAndRealmsPassTheAddressCheck(t *testing.T) {
