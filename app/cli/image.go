@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"strings"
 
@@ -37,6 +38,8 @@ func (a *app) buildCommand() *cobra.Command {
 				return err
 			case name != "" && !layers.IsFile(word):
 				return usagef("--name is for a recipe file, which ends in .toml or .json.")
+			case !layers.IsFile(word) && isPathOnly(store, word):
+				return usagef("%s is not a recipe file, which ends in .toml or .json.", word)
 			case !layers.IsFile(word) && !store.IsLayered(image.CleanName(word)):
 				return a.buildImage(cmd, word, arch, accept, force)
 			case image.CleanName(arch) != runtime.GOARCH:
@@ -49,6 +52,13 @@ func (a *app) buildCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&force, "force", false, "build it again, with today's packages")
 	cmd.Flags().StringVar(&arch, "arch", runtime.GOARCH, "build for a computer with this processor: amd64 or arm64")
 	return cmd
+}
+
+// isPathOnly reports whether a word names a file or a folder, such as a Dockerfile, and no image.
+func isPathOnly(store *image.Store, word string) bool {
+	name := image.CleanName(word)
+	_, err := os.Stat(word)
+	return err == nil && image.CheckName(name) != nil && store.Imported(name) == nil
 }
 
 func localImages() (*image.Store, error) {

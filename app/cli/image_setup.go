@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,7 +15,10 @@ import (
 
 	"belljar/app/client"
 	"belljar/app/fault"
+	"belljar/app/image"
+	"belljar/app/pull"
 	"belljar/app/registry"
+	"belljar/app/remotes"
 )
 
 // imageCall has the daemon make an image.
@@ -37,9 +41,14 @@ func (a *app) pullCommand() *cobra.Command {
 			if req.Credentials, err = a.credentials(ctx, c, req.Reference, username); err != nil {
 				return err
 			}
+			asked, _ := pull.Spell(cmp.Or(req.Name, req.Reference)) // The daemon says what is wrong with it.
 			return a.setUpImage(ctx, req.Accept, func(accept bool, progress func(client.Progress)) (*client.Image, error) {
 				req.Accept = accept
-				return c.PullImage(ctx, req, progress)
+				img, err := c.PullImage(ctx, req, progress)
+				if err == nil && slices.Contains(img.Tags, asked) { // It may have been stored under another name first.
+					img.Name = asked
+				}
+				return img, err
 			})
 		}),
 		ValidArgsFunction: firstOnly(cobra.FixedCompletions([]string{client.ImageMacOS}, cobra.ShellCompDirectiveNoFileComp)),
@@ -67,6 +76,55 @@ func (a *app) credentials(ctx context.Context, c *client.Client, reference, user
 	}
 	password, err := readText(ctx, c, a.stdin)
 	return &client.Credentials{Username: strings.TrimSpace(username), Password: strings.TrimRight(password, "\r\n")}, err
+}
+
+// pullPrivate is for images whose credentials a request cannot carry. It pulls those
+// that the store lacks and that this process's variables give credentials for.
+func (a *app) pullPrivate(ctx context.Context, c *client.Client, names ...string) error {
+	m := meter{app: a}
+	defer m.clear()
+	for _, name := range names {
+		credentials := environmentCredentials(name)
+		if credentials == nil {
+			continue
+		}
+		list, err := c.Images(ctx)
+		if err != nil {
+			return err
+		}
+		name, _ = pull.Spell(name) // It has been parsed.
+		stored := func(i client.Image) bool {
+			return i.Damaged == "" && (i.Source == name || slices.Contains(i.Tags, name))
+		}
+		if !slices.ContainsFunc(list.Images, stored) {
+			if _, err := c.PullImage(ctx, client.PullRequest{Reference: name, Credentials: credentials}, m.report); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// pullSidecars leaves out those of another machine, which has a store of its own.
+func (a *app) pullSidecars(ctx context.Context, c *client.Client, request client.CreateRequest) error {
+	config, err := loadConfig()
+	if err != nil || client.IsRemote(remotes.PlaceOf(request, config)) {
+		return err
+	}
+	var names []string
+	for _, sidecar := range request.Sidecars {
+		names = append(names, sidecar.Image)
+	}
+	return a.pullPrivate(ctx, c, names...)
+}
+
+// environmentCredentials are those that this process's variables give for an image, or nil.
+func environmentCredentials(name string) *client.Credentials {
+	ref, err := registry.Parse(name)
+	if err != nil || !image.IsReference(name) || image.IsDigest(image.CleanName(name)) {
+		return nil
+	}
+	return registry.FromEnvironment(ref)
 }
 
 func (a *app) importMac(cmd *cobra.Command, req client.ImportRequest) error {

@@ -116,6 +116,9 @@ func (a *app) exportImageCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "export IMAGE FILE", Short: "Write a Linux image to one compressed file (.tar.zst)", Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if args[1] == "-" {
+				return usagef("An image is exported to a file, not to standard output.")
+			}
 			store, err := localImages()
 			if err != nil {
 				return err

@@ -47,6 +47,13 @@ func (a *app) setPoolCommand() *cobra.Command {
 			if pool.Sandbox, err = wholeRequest(ctx, c, pool.Sandbox); err != nil {
 				return err
 			}
+			pool.Sandbox.Credentials = nil // A pool is stored, and they never are.
+			if err := a.pullPrivate(ctx, c, pool.Sandbox.Image); err != nil {
+				return err
+			}
+			if err := a.pullSidecars(ctx, c, pool.Sandbox); err != nil {
+				return err
+			}
 			return a.printPool(c.SetPool(ctx, args[0], pool))
 		}),
 	}

@@ -36,6 +36,9 @@ func (a *app) buildRecipe(cmd *cobra.Command, word, name string, force bool) err
 	}
 	req.Force = force
 	return withDaemon(func(ctx context.Context, c *client.Client, _ []string) error {
+		if err := a.pullPrivate(ctx, c, req.Image); err != nil {
+			return err
+		}
 		m := meter{app: a}
 		img, err := c.BuildImage(ctx, req, func(p client.Progress) {
 			if p.Log == "" {
@@ -77,6 +80,9 @@ func layerFlag(into *[]client.Layer) pflag.Value {
 
 func parseLayer(s string) (layer client.Layer, err error) {
 	kind, value, _ := strings.Cut(s, "=")
+	if strings.TrimSpace(value) == "" {
+		return layer, errors.New("write it as KIND=VALUE, such as apt=jq")
+	}
 	switch strings.ToLower(strings.TrimSpace(kind)) {
 	case "apt":
 		layer.Apt = strings.Fields(value)

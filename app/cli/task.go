@@ -112,7 +112,7 @@ func (a *app) startTask(ctx context.Context, c *client.Client, o taskOptions) (t
 		sandbox, err = a.wake(ctx, target{c, o.sandbox}, true)
 	} else if err = needKey(ctx, c, o.request.Vendor); err == nil {
 		o.create.OnExpire = "suspend" // What the agent made must outlast a person's absence.
-		sandbox, err = create(ctx, c, o.create)
+		sandbox, err = a.create(ctx, c, o.create)
 	}
 	if err != nil {
 		return nil, nil, err

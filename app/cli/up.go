@@ -10,7 +10,6 @@ import (
 	"belljar/app/client"
 	"belljar/app/home"
 	"belljar/app/image"
-	"belljar/app/registry"
 	"belljar/app/remotes"
 	"belljar/app/settings"
 )
@@ -139,7 +138,7 @@ func (a *app) obtain(ctx context.Context, c *client.Client, o upOptions) (*clien
 			return sandbox, err
 		}
 	}
-	sandbox, err := create(ctx, c, o.request)
+	sandbox, err := a.create(ctx, c, o.request)
 	switch {
 	case o.reuse && client.IsCode(err, client.CodeExists): // Another command got there first.
 		return a.wake(ctx, named, o.noWait)
@@ -154,8 +153,11 @@ func (a *app) obtain(ctx context.Context, c *client.Client, o upOptions) (*clien
 }
 
 // create outlasts a Ctrl-C, so that no sandbox is made without our learning its ID.
-func create(ctx context.Context, c *client.Client, request client.CreateRequest) (*client.Sandbox, error) {
+func (a *app) create(ctx context.Context, c *client.Client, request client.CreateRequest) (*client.Sandbox, error) {
 	request, err := wholeRequest(ctx, c, request)
+	if err == nil {
+		err = a.pullSidecars(ctx, c, request)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -176,9 +178,7 @@ func wholeRequest(ctx context.Context, c *client.Client, request client.CreateRe
 	}
 	request = config.OverrideImage(config.Overrides(request))
 	// A daemon that already runs cannot see this process's credentials either.
-	if ref, err := registry.Parse(request.Image); err == nil && image.IsReference(request.Image) {
-		request.Credentials = registry.FromEnvironment(ref)
-	}
+	request.Credentials = environmentCredentials(request.Image)
 	return request, nil
 }
 
