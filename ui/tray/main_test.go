@@ -54,6 +54,7 @@ const taxes = "sb_aaaaaaaaaaaaaaaa"
 
 func newHouseholder(t *testing.T) *householder {
 	home := t.TempDir()
+	t.Setenv("PATH", "") // The tray would restart a daemon that is not the version of a belljar found there.
 	t.Setenv("BELLJAR_IMAGES", filepath.Join(home, "images"))
 	require.NoError(t, settings.Set(filepath.Join(home, "config.toml"), "secrets.store", "file"))
 	require.NoError(t, os.MkdirAll(filepath.Join(home, "sandboxes", taxes), 0o700))
