@@ -43,15 +43,26 @@ type Picker struct {
 	view PickerView
 	// visits counts them, so that only the last one is shown.
 	visits int
+	// endNaming closes the form of NewFolder.
+	endNaming context.CancelFunc
 }
 
 // pickFolder lets the person choose a folder, and waits for that.
 func (t *Tray) pickFolder(ctx context.Context, title string) (path string, picked bool) {
-	p := &Picker{tray: t, chosen: make(chan string, 1), view: PickerView{Title: title, Places: places()}}
+	return t.newPicker(ctx, title).pick()
+}
+
+func (t *Tray) newPicker(ctx context.Context, title string) *Picker {
+	p := &Picker{tray: t, chosen: make(chan string, 1), view: PickerView{Title: title}, endNaming: func() {}}
 	p.ctx, p.end = context.WithCancel(ctx)
-	defer p.end()
 	p.window = t.shell.PickerWindow(p)
+	return p
+}
+
+func (p *Picker) pick() (path string, picked bool) {
 	defer p.window.Close()
+	defer p.end()
+	p.view.Places = places()
 	p.Open(p.view.Places[0].Path)
 	select {
 	case path := <-p.chosen:
@@ -167,9 +178,13 @@ func (p *Picker) NewFolder() {
 	defer p.mu.Unlock()
 	in, name := p.view.Folder, &Field{Label: "Name"}
 	form := Form{Title: "New folder", Text: "It is made in " + quote(in.Label) + ".", Fields: []*Field{name}, Confirm: "Make it"}
+	p.endNaming() // An earlier form may be out of sight, and for another folder.
+	ctx, end := context.WithCancel(p.ctx)
+	p.endNaming = end
 	go func() {
-		// It fails only once the picker has closed.
-		_, _ = p.tray.fillIn(p.ctx, form, func(*client.Client) (string, error) {
+		defer end()
+		// It fails only once it has been ended.
+		_, _ = p.tray.fillIn(ctx, form, func(*client.Client) (string, error) {
 			made, err := makeFolder(in.Path, strings.TrimSpace(name.Text))
 			if err == nil {
 				p.Open(made)

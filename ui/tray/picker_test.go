@@ -13,10 +13,26 @@ import (
 // pickerShell hands over a picker's model, and each view that is not one of waiting.
 type pickerShell struct {
 	screen
-	Window[PickerView]
 	models chan *Picker
 	views  chan PickerView
+	forms  chan formWindow
+	raised int
 }
+
+// formWindow is closed with the window.
+type formWindow chan struct{}
+
+func (formWindow) Draw(Form) {}
+func (formWindow) Raise()    {}
+func (w formWindow) Close()  { close(w) }
+
+func (s *pickerShell) FormWindow(*Filling) Window[Form] {
+	w := make(formWindow)
+	s.forms <- w
+	return w
+}
+
+func (s *pickerShell) Raise() { s.raised++ }
 
 func (s *pickerShell) PickerWindow(p *Picker) Window[PickerView] {
 	s.models <- p
@@ -72,6 +88,28 @@ func TestAFolderIsPicked(t *testing.T) {
 	p.Open(odd)
 	p.Choose(receive(t, shell.views).Folder.Label)
 	require.Equal(t, odd, receive(t, picked))
+}
+
+func TestAWindowHasOnePickerWhichClosesWithIt(t *testing.T) {
+	shell := &pickerShell{models: make(chan *Picker, 2), views: make(chan PickerView, 9), forms: make(chan formWindow)}
+	setup := &Setup{tray: New(shell, nil), ctx: t.Context()}
+	setup.ChooseFolder(nil)
+	receive(t, shell.models).Closed()
+	setup.ChooseFolder(nil)
+	p := receive(t, shell.models)
+	setup.ChooseFolder(nil)
+	require.Empty(t, shell.models)
+	require.Equal(t, 1, shell.raised)
+
+	p.NewFolder()
+	first := receive(t, shell.forms)
+	p.NewFolder()
+	second := receive(t, shell.forms)
+	receive(t, first)
+
+	setup.Closed()
+	receive(t, p.ctx.Done())
+	receive(t, second)
 }
 
 func TestAnAddressIsTakenAsItIsPasted(t *testing.T) {

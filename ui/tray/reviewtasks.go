@@ -71,7 +71,7 @@ func (r *Review) Save() {
 		if question, risky := riskQuestion(p.among(p.Downloads), "Save"); risky && !r.tray.shell.Ask(question) {
 			return "", context.Canceled
 		}
-		to, picked := r.tray.pickFolder(ctx, "Choose where to save the downloads")
+		to, picked := r.tray.pickFolder(r.ctx, "Choose where to save the downloads")
 		if !picked {
 			return "", context.Canceled
 		}

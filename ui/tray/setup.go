@@ -51,6 +51,7 @@ type Setup struct {
 	form    SetupForm
 	busy    bool
 	failure string
+	picker  *Picker
 }
 
 func (t *Tray) setUp(ctx context.Context, command Command) error {
@@ -135,10 +136,18 @@ func describeProfile(p client.Profile) string {
 // Fill takes what the form now says.
 func (s *Setup) Fill(form SetupForm) { s.change(func() { s.form, s.failure = form, "" }) }
 
-// ChooseFolder opens the picker, and calls chosen from another goroutine unless that is cancelled.
+// ChooseFolder opens the picker or raises it, and calls chosen from another goroutine unless that is cancelled.
 func (s *Setup) ChooseFolder(chosen func(path string)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.picker != nil && s.picker.ctx.Err() == nil {
+		s.picker.window.Raise()
+		return
+	}
+	picker := s.tray.newPicker(s.ctx, "Choose the folder to share")
+	s.picker = picker
 	go func() {
-		if path, picked := s.tray.pickFolder(s.ctx, "Choose the folder to share"); picked {
+		if path, picked := picker.pick(); picked {
 			chosen(path)
 		}
 	}()
@@ -189,4 +198,11 @@ func (s *Setup) confirm(form SetupForm) {
 }
 
 // Closed says that the person closed the window.
-func (s *Setup) Closed() { s.tray.windows.CompareAndDelete(s.command, s.window) }
+func (s *Setup) Closed() {
+	s.tray.windows.CompareAndDelete(s.command, s.window)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.picker != nil {
+		s.picker.end()
+	}
+}

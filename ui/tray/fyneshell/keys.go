@@ -139,10 +139,14 @@ func (d *dropDown) TypedKey(key *fyne.KeyEvent) {
 }
 
 // rowList also chooses a row by Enter.
-type rowList struct{ widget.List }
+type rowList struct {
+	widget.List
+	// typing tells OnSelected that a key called it, and not a click.
+	typing bool
+}
 
 func newRowList(length func() int, create func() fyne.CanvasObject, update func(widget.ListItemID, fyne.CanvasObject)) *rowList {
-	l := &rowList{widget.List{Length: length, CreateItem: create, UpdateItem: update}}
+	l := &rowList{List: widget.List{Length: length, CreateItem: create, UpdateItem: update}}
 	l.ExtendBaseWidget(l)
 	return l
 }
@@ -152,6 +156,8 @@ func (l *rowList) TypedKey(key *fyne.KeyEvent) {
 		key = &fyne.KeyEvent{Name: fyne.KeySpace}
 	}
 	if !passEscape(l, key) {
+		l.typing = true
 		l.List.TypedKey(key)
+		l.typing = false
 	}
 }

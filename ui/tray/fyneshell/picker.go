@@ -3,6 +3,7 @@ package fyneshell
 import (
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
@@ -22,6 +23,7 @@ func (s *shell) PickerWindow(model *tray.Picker) tray.Window[tray.PickerView] {
 
 func buildPicker(window fyne.Window, model *tray.Picker) (fyne.CanvasObject, func(tray.PickerView)) {
 	var shown tray.PickerView
+	open := opener(model.Open, time.Now)
 	title, notice, address := heading(""), paragraph(""), newTextBox("", 1)
 	address.OnSubmitted = model.Go
 	places, listing := container.NewVBox(), container.NewStack()
@@ -40,7 +42,7 @@ func buildPicker(window fyne.Window, model *tray.Picker) (fyne.CanvasObject, fun
 		}
 		if view.Folder != shown.Folder || !slices.Equal(view.Inside, shown.Inside) {
 			// Only a new list starts with the keyboard at its top.
-			list := folderList(view.Inside, model)
+			list := folderList(view.Inside, open)
 			_, browsing := window.Canvas().Focused().(*rowList)
 			listing.Objects = []fyne.CanvasObject{list}
 			listing.Refresh()
@@ -50,6 +52,8 @@ func buildPicker(window fyne.Window, model *tray.Picker) (fyne.CanvasObject, fun
 		}
 		if view.Folder != shown.Folder || view.Notice == (tray.Notice{}) {
 			address.SetText(view.Folder.Label)
+			address.CursorColumn = utf8.RuneCountInString(address.Text)
+			address.Refresh()
 		}
 		shown = view
 		sayNotice(notice, view.Notice)
@@ -57,7 +61,23 @@ func buildPicker(window fyne.Window, model *tray.Picker) (fyne.CanvasObject, fun
 	}
 }
 
-func folderList(folders []tray.Place, model *tray.Picker) *rowList {
+// doubleClick is the longest of the systems' defaults.
+const doubleClick = 500 * time.Millisecond
+
+// opener drops the second half of a double click, which lands on the next folder's list.
+func opener(open func(path string), now func() time.Time) func(path string, typed bool) {
+	var clicked time.Time
+	return func(path string, typed bool) {
+		if typed {
+			open(path)
+		} else if now().Sub(clicked) > doubleClick {
+			clicked = now()
+			open(path)
+		}
+	}
+}
+
+func folderList(folders []tray.Place, open func(path string, typed bool)) *rowList {
 	list := newRowList(
 		func() int { return len(folders) },
 		func() fyne.CanvasObject {
@@ -67,13 +87,9 @@ func folderList(folders []tray.Place, model *tray.Picker) *rowList {
 		func(i widget.ListItemID, row fyne.CanvasObject) {
 			row.(*fyne.Container).Objects[0].(*widget.Label).SetText(folders[i].Label)
 		})
-	// The second half of a double click lands on the next folder's list.
-	const doubleClick = 300 * time.Millisecond
-	made := time.Now()
 	list.OnSelected = func(i widget.ListItemID) {
-		if list.Unselect(i); time.Since(made) > doubleClick {
-			model.Open(folders[i].Path)
-		}
+		list.Unselect(i)
+		open(folders[i].Path, list.typing)
 	}
 	return list
 }
