@@ -40,14 +40,14 @@ func (t *Tray) remove(ctx context.Context) {
 		t.shell.Ask(report)
 		return
 	}
-	outcome, next := "Your data is kept in "+quote(removed.Home)+".", "remove it with your software app, or delete its folder."
+	outcome, next := "Your data is kept in "+quote(removed.Home)+".", "remove Belljar with your software app. If you unpacked it yourself, delete the folder that you unpacked."
 	if removed.Deleted {
 		outcome = "Your data is deleted."
 	} else if data.Picked == erase {
 		outcome = "Your secrets and keys are deleted. You chose the folder " + quote(removed.Home) + ", so it may hold other files: delete it yourself."
 	}
 	if runtime.GOOS == "darwin" {
-		next = "drag it from Applications to the Trash."
+		next = "drag Belljar from Applications to the Trash."
 	}
 	t.shell.Ask(Dialog{Title: "Belljar has stopped", Text: paragraphs(outcome, "To finish, close this and "+next)})
 }
