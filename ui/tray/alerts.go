@@ -62,14 +62,35 @@ func (a *Alerts) add(ctx context.Context, event client.Event) {
 	}
 	alert := &a.list[i]
 	alert.count += max(event.Count, 1)
-	alert.Detail, alert.When = clip(visible(last.Summary)), "At "+clock(event.Time, time.Now())
-	if reason := last.Reason; reason != "" && !strings.Contains(last.Summary, reason) {
-		alert.Detail += "\nWhy: " + clip(visible(reason))
-	}
+	alert.Detail, alert.When = describeAlert(last), "At "+clock(event.Time, time.Now())
 	if alert.count > 1 {
 		alert.When = count(alert.count, "time", "times") + ", last at " + clock(event.Time, time.Now())
 	}
 	a.draw()
+}
+
+// forbiddenWishes say what an agent wanted, by a part of the route that it was refused.
+var forbiddenWishes = []struct{ route, wish string }{
+	{"/network", "to change the sites that it may reach"},
+	{"/v1/approvals", "to see or answer the requests that wait for you"},
+	{"/takeover", "to take the sandbox over, or to hand it back"},
+	{"/v1/secrets", "to see or change your list of secrets"},
+}
+
+func describeAlert(alert *client.TimelineEvent) string {
+	if alert.Alert == client.AlertForbiddenRequest { // The daemon's words are about routes and tokens.
+		for _, known := range forbiddenWishes {
+			if strings.Contains(alert.Summary, known.route) {
+				return "It tried " + known.wish + ". Belljar refused."
+			}
+		}
+		return "Belljar refused. The timeline says what it asked for."
+	}
+	detail := clip(visible(alert.Summary))
+	if alert.Reason != "" && !strings.Contains(alert.Summary, alert.Reason) {
+		detail += "\nWhy: " + clip(visible(alert.Reason))
+	}
+	return detail
 }
 
 // keep marks the alerts of sandboxes that are not among those given.

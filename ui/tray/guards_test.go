@@ -140,6 +140,18 @@ func TestAYesWaitsUntilItsRequestHoldsStill(t *testing.T) {
 	})
 }
 
+func TestAnAlertNamesNoRoute(t *testing.T) {
+	for route, want := range map[string]string{
+		"PATCH /v1/sandboxes/{ref}/network": "It tried to change the sites that it may reach. Belljar refused.",
+		"POST /v1/tokens":                   "Belljar refused. The timeline says what it asked for.",
+	} {
+		alert := client.TimelineEvent{Alert: client.AlertForbiddenRequest, Summary: "Refused an agent's " + route, Reason: "Only the owner can use this route."}
+		require.Equal(t, want, describeAlert(&alert))
+	}
+	blocked := client.TimelineEvent{Alert: client.AlertBlockedHost, Summary: "Blocked a.test/network", Reason: "no rule allows it"}
+	require.Equal(t, "Blocked a.test/network\nWhy: no rule allows it", describeAlert(&blocked))
+}
+
 func TestAFloodOfAlertsIsOneNotificationWithoutTheGuestsWords(t *testing.T) {
 	s := &screen{}
 	tray := New(s, nil)
