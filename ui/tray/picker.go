@@ -152,12 +152,12 @@ func (p *Picker) visit(where func(at Place) string, choose bool) {
 	}()
 }
 
-// foldersIn leaves out those whose names hide them, which can still be typed.
+// foldersIn leaves out hidden ones, which can still be typed.
 func foldersIn(path string) (inside []Place, err error) {
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
 		full := filepath.Join(path, entry.Name())
-		if !strings.HasPrefix(entry.Name(), ".") && (entry.IsDir() || !entry.Type().IsRegular() && isFolder(full)) {
+		if !strings.HasPrefix(entry.Name(), ".") && !markedHidden(entry) && (entry.IsDir() || !entry.Type().IsRegular() && isFolder(full)) {
 			inside = append(inside, Place{visible(entry.Name()), full})
 		}
 	}

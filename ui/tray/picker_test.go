@@ -3,6 +3,7 @@ package tray
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -116,7 +117,7 @@ func TestAnAddressIsTakenAsItIsPasted(t *testing.T) {
 	at, want := Place{Label: "home", Path: xdg.Home}, filepath.Join(xdg.Home, "Zoë's files")
 	for _, address := range []string{
 		want, " \"" + want + "\"\r\n", "\ufeff" + want + string(filepath.Separator), "~/Zoë's files", "Zoë's files",
-		"file://" + filepath.ToSlash(xdg.Home) + "/Zo%C3%AB's%20files",
+		"file:///" + strings.TrimPrefix(filepath.ToSlash(xdg.Home), "/") + "/Zo%C3%AB's%20files",
 	} {
 		require.Equal(t, want, addressed(address)(at), "%q", address)
 	}
