@@ -38,7 +38,7 @@ VIAddVersionKey LegalCopyright "${AUTHORS}"
 !define MUI_WELCOMEFINISHPAGE_BITMAP_STRETCH AspectFitHeight
 
 !define MUI_WELCOMEPAGE_TITLE "Install Belljar"
-!define MUI_WELCOMEPAGE_TEXT "Belljar gives an AI agent a desktop of its own, away from your files and accounts.$\n$\nIt is installed for you alone, and needs no network.$\n$\nIf you have Belljar already, your sandboxes and settings are kept."
+!define MUI_WELCOMEPAGE_TEXT "Belljar gives an AI agent a desktop of its own, away from your files and accounts.$\n$\nIt is installed for you alone, and needs no network.$\n$\nIf you have Belljar already, your saved sandboxes and settings are kept."
 !insertmacro MUI_PAGE_WELCOME
 !insertmacro MUI_PAGE_INSTFILES
 !define MUI_FINISHPAGE_TITLE "Belljar is installed"

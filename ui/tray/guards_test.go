@@ -140,6 +140,12 @@ func TestAYesWaitsUntilItsRequestHoldsStill(t *testing.T) {
 	})
 }
 
+func TestANewSandboxIsKeptIfThatIsTicked(t *testing.T) {
+	s := &Setup{systems: []system{{}}}
+	require.Nil(t, s.request(SetupForm{}, client.Folder{}).Persistent, "the settings decide")
+	require.Equal(t, new(true), s.request(SetupForm{Keep: true}, client.Folder{}).Persistent)
+}
+
 func TestAnAlertNamesNoRoute(t *testing.T) {
 	for route, want := range map[string]string{
 		"PATCH /v1/sandboxes/{ref}/network": "It tried to change the sites that it may reach. Belljar refused.",

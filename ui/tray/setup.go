@@ -34,6 +34,8 @@ type SetupForm struct {
 	System          int
 	Profile, Folder string
 	ReadOnly        bool
+	// Keep makes a new sandbox persistent, whatever the settings say.
+	Keep bool
 }
 
 // Setup is the model of that window.
@@ -173,11 +175,7 @@ func (s *Setup) confirm(form SetupForm) {
 	case s.systems[form.System].unready:
 		err = s.tray.macOS(s.ctx, SetUpMac)
 	default:
-		req := client.CreateRequest{Profile: form.Profile, Image: s.systems[form.System].image, On: s.systems[form.System].on}
-		if folder.Path != "" {
-			req.Folders = append(slices.Clone(s.profile(form.Profile).Folders), folder)
-		}
-		err = s.tray.create(s.ctx, req)
+		err = s.tray.create(s.ctx, s.request(form, folder))
 	}
 	if open, _ := s.tray.windows.Load(s.command); err != nil && open != s.window && !errors.Is(err, context.Canceled) {
 		s.tray.shell.Ask(failure("That did not work", err))
@@ -195,6 +193,17 @@ func (s *Setup) confirm(form SetupForm) {
 	if shared != nil {
 		s.tray.shell.Ask(sharedReport(*shared))
 	}
+}
+
+func (s *Setup) request(form SetupForm, folder client.Folder) client.CreateRequest {
+	req := client.CreateRequest{Profile: form.Profile, Image: s.systems[form.System].image, On: s.systems[form.System].on}
+	if folder.Path != "" {
+		req.Folders = append(slices.Clone(s.profile(form.Profile).Folders), folder)
+	}
+	if form.Keep {
+		req.Persistent = new(true)
+	}
+	return req
 }
 
 // Closed says that the person closed the window.

@@ -37,15 +37,16 @@ func buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasObject, func(
 	var options []tray.ProfileOption
 	systems, profiles := newDropDown(), newRadioGroup()
 	folder, readOnly := newTextBox("No folder", 1), newTickBox("Read only: the sandbox cannot change its copy", nil)
+	keep := newTickBox("Keep the sandbox when Belljar quits", nil)
 	fill := func() {
-		form := tray.SetupForm{System: systems.SelectedIndex(), Folder: folder.Text, ReadOnly: readOnly.Checked}
+		form := tray.SetupForm{System: systems.SelectedIndex(), Folder: folder.Text, ReadOnly: readOnly.Checked, Keep: keep.Checked}
 		if profiles.picked >= 0 {
 			form.Profile = options[profiles.picked].Name
 		}
 		model.Fill(form)
 	}
 	profiles.changed, folder.OnChanged, readOnly.OnChanged = fill, func(string) { fill() }, func(bool) { fill() }
-	systems.OnChanged, folder.OnSubmitted = folder.OnChanged, func(string) { model.Confirm() }
+	systems.OnChanged, keep.OnChanged, folder.OnSubmitted = folder.OnChanged, readOnly.OnChanged, func(string) { model.Confirm() }
 	choose := newButton("Choose…", func() {
 		model.ChooseFolder(func(path string) { fyne.Do(func() { folder.SetText(path) }) })
 	})
@@ -57,12 +58,13 @@ func buildSetup(window fyne.Window, model *tray.Setup) (fyne.CanvasObject, func(
 		tight(heading("Which folder may it work on?"), paragraph(sharingAdvice)),
 		container.NewPadded(container.NewBorder(nil, nil, nil, choose, folder)), readOnly,
 		warning.Container, failure, layout.NewSpacer(),
-		buttonRow(layout.NewSpacer(), newButton("Cancel", window.Close), confirm))
+		container.NewHBox(keep, layout.NewSpacer(), buttonRow(newButton("Cancel", window.Close), confirm)))
 
 	return content, func(view tray.SetupView) {
 		if confirm.Text == "" { // The form is the person's from here on.
 			window.SetTitle(view.Title + " – Belljar")
 			options, reach.Hidden = view.Profiles, len(view.Profiles) == 0
+			keep.Hidden = reach.Hidden
 			profiles.show(profileLabels(options), slices.IndexFunc(options, func(o tray.ProfileOption) bool { return o.Name == view.Form.Profile }))
 			if systems.Options = view.Systems; len(view.Systems) > 0 {
 				systems.Selected = view.Systems[view.Form.System]
