@@ -34,6 +34,9 @@ func wordList(raw string) (string, error) {
 		if _, err := text(word); err != nil {
 			return "", errors.New("names in plain ASCII with commas between them, or " + noWords)
 		}
+		if strings.Contains(strings.TrimSuffix(strings.TrimSuffix(word, ":*"), "/*"), "*") {
+			return "", errors.New("names with a star only at the end, as in redis:* or registry.example/team/*")
+		}
 	}
 	if len(words) == 0 {
 		return noWords, nil
