@@ -56,7 +56,7 @@ func (a *app) viewCommand() *cobra.Command {
 func parseTTL(s string) (int, error) {
 	seconds, err := parseSeconds(s)
 	if err == nil && seconds == 0 {
-		err = usagef("every link expires; write a duration from 1m to 24h")
+		err = usagef("every link expires; write a duration such as 30m or 2h")
 	}
 	return seconds, err
 }
