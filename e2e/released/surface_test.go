@@ -34,7 +34,7 @@ var release = flag.Bool("release", false, "add today's names to "+surfaceFile)
 // surface has a line for each name that a program can depend on.
 type surface map[string]bool
 
-func (s surface) add(words ...string) { s[strings.Join(words, " ")] = true }
+func (s surface) add(words ...string) { s[strings.TrimSpace(strings.Join(words, " "))] = true }
 
 func TestNoReleasedNameIsGone(t *testing.T) {
 	r, now := rig.Start(t, rig.Options{}), surface{}
