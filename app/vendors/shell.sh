@@ -26,13 +26,17 @@ fi
 echo "$shell busy" >"$base"
 printf %s "$command" >"$base.command"
 exec 6<>"$base.in" 7<>"$base.done"
-printf 'eval "$(<%q)" </dev/null >/proc/%d/fd/1 2>/proc/%d/fd/2\necho $? >%q\n' "$base.command" $$ $$ "$base.done" >&6
-until read -r -t 0.2 status <&7; do
+: >"$base.status"
+# The pipe only wakes this script, as a read that times out may have taken a part of a line.
+printf 'eval "$(<%q)" </dev/null >/proc/%d/fd/1 2>/proc/%d/fd/2\necho $? >>%q; echo 1<>%q\n' \
+	"$base.command" $$ $$ "$base.status" "$base.done" >&6
+until read -r status <"$base.status"; do
 	if ! kill -0 "$shell" 2>/dev/null; then
 		echo "The shell has exited. The next command starts a new one." >&2
 		: >"$base"
 		exit 1
 	fi
+	read -r -t 0.2 <&7
 done
 echo "$shell idle" >"$base"
 exit "$status"
