@@ -107,6 +107,9 @@ func (a *app) pullPrivate(ctx context.Context, c *client.Client, names ...string
 
 // pullSidecars leaves out those of another machine, which has a store of its own.
 func (a *app) pullSidecars(ctx context.Context, c *client.Client, request client.CreateRequest) error {
+	if len(request.Sidecars) == 0 {
+		return nil
+	}
 	config, err := loadConfig()
 	if err != nil || client.IsRemote(remotes.PlaceOf(request, config)) {
 		return err
